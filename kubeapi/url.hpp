@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace kubeapi {
+
+struct Url {
+  std::string scheme;
+  /// In brackets if it is an IPv6 address.
+  std::string host;
+  /// Empty for the scheme's default.
+  std::string port;
+  /// Without a closing slash.
+  std::string path;
+
+  [[nodiscard]] static std::optional<Url> parse(const std::string& text);
+  [[nodiscard]] std::string authority() const { return port.empty() ? host : host + ':' + port; }
+  [[nodiscard]] std::string str() const { return scheme + "://" + authority() + path; }
+  [[nodiscard]] bool is_loopback() const;
+};
+
+}  // namespace kubeapi
