@@ -1,0 +1,19 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace exporter {
+
+/// Returns the next piece of a body each time it is called, and an empty one at the end.
+using Body = std::function<std::string()>;
+
+[[nodiscard]] Body whole(std::string text);
+
+[[nodiscard]] bool accepts_gzip(std::string_view accept_encoding);
+
+/// Compresses a piece at a time.
+[[nodiscard]] Body gzip(Body plain);
+
+}  // namespace exporter

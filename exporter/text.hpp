@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+/// Makes text from the cluster safe to show.
+namespace exporter {
+
+/// With escapes for all that could break a line or steer a terminal: control characters,
+/// direction overrides and bytes that are not UTF-8.
+[[nodiscard]] std::string printable(std::string_view text);
+
+[[nodiscard]] std::string html_text(std::string_view text);
+
+using Row = std::vector<std::string>;
+
+/// Printable, in columns as kubectl aligns them.
+[[nodiscard]] std::string text_table(std::vector<Row> rows);
+
+}  // namespace exporter
