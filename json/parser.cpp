@@ -51,7 +51,7 @@ struct Parser::Memory {
   rapidjson::Document document{&pool};
 };
 
-Parser::Parser() : memory_(std::make_unique<Memory>()) {}
+Parser::Parser() : memory_(std::make_unique_for_overwrite<Memory>()) {}
 
 Parser::~Parser() = default;
 

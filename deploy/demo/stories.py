@@ -1,0 +1,83 @@
+"""Jobs whose conditions mislead. Each story returns what it adds to the five counters."""
+
+from collections.abc import Callable
+
+from testbed import kinds
+from testbed.api import Api
+from testbed.workloads import Job, TrainJob
+
+ELASTIC = {"minReplicas": 2, "maxReplicas": 4}
+Counts = dict[str, int]
+
+
+def mistyped_image(api: Api) -> Counts:
+    """vision/resnet reads Running, while its workers cannot pull their image."""
+    job = Job(api, "vision", "resnet", roles={"Master": 1, "Worker": 3}, gpus=8).run(for_seconds=5400)
+    job.pod("Master").running()
+    for index in range(3):
+        job.pod("Worker", index, f"gpu-{index + 2}").waiting("ImagePullBackOff")
+    return {"created": 1}
+
+
+def late_worker(api: Api) -> Counts:
+    """vision/imagenet has finished training, but one late worker keeps it Running."""
+    job = Job(api, "vision", "imagenet", roles={"Worker": 4}, gpus=4, elasticPolicy=ELASTIC).run(
+        for_seconds=28800
+    )
+    for index in range(3):
+        job.pod("Worker", index).exited(0)
+    job.pod("Worker", 3, "gpu-5").crash_looping(restarts=96)
+    return {"created": 1}
+
+
+def lingering_pods(api: Api) -> Counts:
+    """language/bert has succeeded, and its parameter servers still sit on GPUs."""
+    job = Job(api, "language", "bert", kinds.TENSORFLOW, roles={"Chief": 1, "PS": 2}, gpus=4).run(
+        for_seconds=14400
+    )
+    job.pod("Chief", labels={"katib.kubeflow.org/experiment": "learning-rates"}).exited(0)
+    for index in range(2):
+        job.pod("PS", index, "gpu-6").running()
+    job.succeed()
+    return {"created": 1, "successful": 1}
+
+
+def misnamed_container(api: Api) -> Counts:
+    """research/trial names its container wrongly, and never gets a status."""
+    Job(api, "research", "trial", container="training")
+    return {"created": 1}
+
+
+def scale_down(api: Api) -> Counts:
+    """research/shrinking lost two workers to a scale-down, which is neither a failure nor a problem."""
+    job = Job(api, "research", "shrinking", roles={"Worker": 4}, gpus=2, elasticPolicy=ELASTIC).run(
+        for_seconds=1800
+    )
+    pods = [job.pod("Worker", index, "gpu-7").running() for index in range(4)]
+    job.scale(workers=2)
+    for pod in pods[2:]:
+        pod.delete(grace_seconds=30)
+        pod.exited(143)
+    job.set_status(replicaStatuses={"Worker": {"active": 2, "failed": 2}})
+    return {"created": 1}
+
+
+def preemption(api: Api) -> Counts:
+    """language/llama was preempted once and runs again, healthy."""
+    job = TrainJob(api, "language", "llama", gpus=8)
+    job.reconcile(nodes=2)
+    for index in range(2):
+        job.pod("node", index, f"gpu-{index + 8}").running()
+    job.run(for_seconds=7200).become("Suspended").run().set_status(trainerStatus={"progressPercentage": 40})
+    return {"created": 1}
+
+
+NAMESPACES = ("vision", "language", "research")
+STORIES: tuple[Callable[[Api], Counts], ...] = (
+    mistyped_image,
+    late_worker,
+    lingering_pods,
+    misnamed_container,
+    scale_down,
+    preemption,
+)

@@ -1,0 +1,133 @@
+# shellcheck shell=bash
+# Installs what ./dev needs. Compilers and libraries come from apt. Servers and Python packages go
+# into .dev/, so no service is installed or started.
+
+kubernetes_version=1.34.3
+helm_version=4.2.0
+local_root=$PWD/.dev
+export PATH="${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}$local_root/venv/bin:$local_root/bin:$local_root/debs/usr/bin:$PATH"
+
+step() { printf '\n==> %s\n' "$*" >&2; }
+
+fail() {
+  printf './dev: %s\n' "$*" >&2
+  exit 1
+}
+
+has() { command -v "$1" >/dev/null; }
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else has sudo && sudo "$@"; fi
+}
+
+refresh_apt() {
+  [[ -z ${apt_is_fresh:-} ]] || return 0
+  has apt-get || fail "this needs Debian 12 or later, or Ubuntu 24.04. Elsewhere, build with plain CMake: see docs/development.md"
+  # One broken third-party source fails the update, and usually does not matter.
+  as_root apt-get update -qq || echo "apt-get update failed; trying with the package lists as they are" >&2
+  apt_is_fresh=yes
+}
+
+is_installed() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed* ]]; }
+
+need_packages() {
+  local missing=() package
+  for package; do is_installed "$package" || missing+=("$package"); done
+  ((${#missing[@]} > 0)) || return 0
+  step "Installing ${missing[*]}"
+  refresh_apt
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "${missing[@]}" ||
+    fail "could not install packages. As root, run: apt-get install ${missing[*]}"
+}
+
+need_libraries() {
+  local boost=libboost-dev
+  # Debian 12's default Boost is 1.74, which is too old.
+  ! grep -qs '^VERSION_CODENAME=bookworm' /etc/os-release || boost=libboost1.81-dev
+  need_packages g++ cmake ninja-build "$boost" doctest-dev libcli11-dev libcurl4-openssl-dev libfmt-dev \
+    libspdlog-dev libssl-dev libyaml-cpp-dev prometheus-cpp-dev rapidjson-dev zlib1g-dev
+}
+
+unpack_packages() {
+  local downloads=$local_root/downloads archive
+  step "Unpacking $* into .dev/"
+  rm -rf "$downloads"
+  mkdir -p "$downloads" "$local_root/debs"
+  (cd "$downloads" && apt-get -o APT::Sandbox::User="$(id -un)" download "$@") ||
+    fail "could not download $*. Check that apt can reach its sources (on Ubuntu, with universe enabled)"
+  for archive in "$downloads"/*.deb; do dpkg-deb --extract "$archive" "$local_root/debs"; done
+  rm -rf "$downloads"
+}
+
+# from_conda PACKAGE VERSION PROGRAM: returns 1 if there is no conda, or it cannot supply the package.
+from_conda() {
+  local conda prefix=$local_root/conda/$1
+  conda=$(command -v micromamba || command -v mamba || command -v conda) || return 1
+  step "Installing $1 $2 from conda-forge into .dev/"
+  "$conda" create --yes --prefix "$prefix" --override-channels --channel conda-forge "$1=$2" || return 1
+  mkdir -p "$local_root/bin"
+  ln -sf "../conda/$1/bin/$3" "$local_root/bin/$3"
+}
+
+# download URL FILE: leaves FILE only if it matches the checksum published beside it.
+download() {
+  local expected
+  need_packages ca-certificates curl
+  step "Downloading $1"
+  mkdir -p "$(dirname "$2")"
+  expected=$(curl --fail --silent --show-error --location "$1.sha256") || return 1
+  curl --fail --location --progress-bar --output "$2.part" "$1" || return 1
+  if [[ $(sha256sum <"$2.part") != "${expected:0:64}  -" ]]; then
+    rm "$2.part"
+    fail "$1 does not match its published checksum"
+  fi
+  mv "$2.part" "$2"
+}
+
+# need_kubernetes_program PROGRAM CONDA_PACKAGE
+need_kubernetes_program() {
+  has "$1" || from_conda "$2" "$kubernetes_version" "$1" || {
+    local releases=${KUBERNETES_RELEASES:-https://dl.k8s.io/release}
+    download "$releases/v$kubernetes_version/bin/linux/$(dpkg --print-architecture)/$1" "$local_root/bin/$1" ||
+      fail "could not get $1. Put it on PATH or into KUBEBUILDER_ASSETS, or install micromamba"
+    chmod +x "$local_root/bin/$1"
+  }
+}
+
+need_control_plane() {
+  need_packages openssl
+  [[ -x $local_root/debs/usr/bin/etcd ]] || { refresh_apt && unpack_packages etcd-server etcd-client; }
+  need_kubernetes_program kube-apiserver kubernetes-server
+}
+
+need_monitoring() {
+  local web_assets
+  [[ ! -x $local_root/debs/usr/bin/promtool ]] || return 0
+  refresh_apt
+  # Prometheus's graph page links to scripts and fonts in other packages.
+  mapfile -t web_assets < <(apt-cache depends --recurse --important prometheus | grep -E '^(libjs|fonts|node)-' | sort -u)
+  unpack_packages prometheus prometheus-alertmanager "${web_assets[@]}"
+}
+
+need_kubernetes_clients() {
+  need_kubernetes_program kubectl kubernetes-client
+  has helm || from_conda kubernetes-helm "$helm_version" helm || {
+    local platform archive=$local_root/bin/helm.tar.gz
+    platform=linux-$(dpkg --print-architecture)
+    download "${HELM_RELEASES:-https://get.helm.sh}/helm-v$helm_version-$platform.tar.gz" "$archive" ||
+      fail "could not get helm. Put it on PATH, or install micromamba"
+    tar -xzf "$archive" -C "$local_root/bin" --strip-components=1 "$platform/helm"
+    rm "$archive"
+  }
+}
+
+need_python() {
+  local venv=$local_root/venv
+  ! cmp -s testbed/requirements.txt "$venv/requirements.txt" || return 0
+  need_packages ca-certificates python3-venv
+  step "Installing Python packages into .dev/"
+  /usr/bin/python3 -m venv --clear "$venv"
+  "$venv/bin/pip" install --disable-pip-version-check --requirement testbed/requirements.txt ||
+    fail "could not install testbed/requirements.txt with pip. Check that PyPI can be reached"
+  cp testbed/requirements.txt "$venv/"
+}
