@@ -1,0 +1,214 @@
+#include "metrics/committer.hpp"
+
+#include <doctest/doctest.h>
+
+#include "tests/unit/examples.hpp"
+
+using namespace examples;
+using namespace metrics;
+using Status = StoreReply::Status;
+using Type = CommitEvent::Type;
+using Verb = StoreRequest::Verb;
+
+namespace {
+
+const Scope own{Kind::pytorch, "team"};
+
+/// A committer that has created its ledger, with one job in it.
+struct Committing {
+  Ledger ledger{{own}};
+  Committer committer{ledger, 1s, 1};
+  std::chrono::milliseconds elapsed{};
+  std::string stored;
+
+  Committing() {
+    next();
+    reply(Status::not_found);
+    add("first");
+    stored = next().content;
+    reply(Status::ok);
+  }
+
+  void add(const std::string& name) {
+    ledger.apply(job_in(JobState::running, name), {new_year, std::nullopt, false}, nullptr);
+  }
+
+  /// Lets time pass until something is due.
+  Committer::Action step() {
+    const auto now = at(elapsed).steady;
+    elapsed +=
+        std::chrono::ceil<std::chrono::milliseconds>(std::max(committer.due(now).value_or(now), now) - now);
+    return committer.poll(at(elapsed));
+  }
+  StoreRequest next() {
+    const auto action = step();
+    REQUIRE(action.request);
+    return action.request.value_or(StoreRequest{});
+  }
+  CommitEvent reply(Status status, std::optional<std::string> content = std::nullopt,
+                    const std::string& uid = "map") {
+    return committer.on_reply({status, {uid, std::to_string(elapsed.count())}, std::move(content), {}, {}},
+                              at(elapsed));
+  }
+  /// Sends a commit that meets a conflict, and reads back `content`.
+  Type conflict_with(std::optional<std::string> content, const std::string& uid = "map") {
+    next();
+    reply(Status::conflict);
+    CHECK(next().verb == Verb::read);
+    return reply(Status::ok, std::move(content), uid).type;
+  }
+  [[nodiscard]] std::uint64_t shown() const {
+    return committer.shown()->totals.at({Kind::pytorch, "team"}).counts[Counter::created];
+  }
+};
+
+std::string rival_ledger(std::uint64_t sequence, std::uint64_t created) {
+  LedgerState state{new_year, {}, {{own, "50"}, {{Kind::pytorch, ""}, "60"}}};
+  state.series[{Kind::pytorch, "team"}].totals.counts[Counter::created] = created;
+  return encode({sequence, 999, new_year}, state);
+}
+
+}  // namespace
+
+TEST_CASE_FIXTURE(Committing, "a change is shown and logged only once it is stored, and only what was sent") {
+  add("second");
+  CHECK(next().expected.resource_version == "0");
+  add("third");
+  CHECK(shown() == 1);
+  CHECK(reply(Status::ok).journal.entries.size() == 1);
+  CHECK(shown() == 2);
+}
+
+TEST_CASE_FIXTURE(Committing, "a commit whose reply was lost is recognised by its id") {
+  add("second");
+  const auto sent = next().content;
+  reply(Status::unknown);
+  CHECK(next().verb == Verb::read);
+  const auto event = reply(Status::ok, sent);
+  CHECK(event.type == Type::committed);
+  CHECK(event.journal.entries.size() == 1);
+  CHECK(shown() == 2);
+}
+
+TEST_CASE_FIXTURE(Committing, "a commit that did not land is sent again unchanged") {
+  add("second");
+  const auto sent = next().content;
+  reply(Status::unknown);
+  add("third");
+  next();
+  CHECK(reply(Status::ok, stored).type == Type::confirmed);
+  CHECK(next().content == sent);
+}
+
+TEST_CASE_FIXTURE(Committing, "a rival's commit is adopted, with only this process's cursors") {
+  add("second");
+  CHECK(conflict_with(rival_ledger(2, 7)) == Type::adopted);
+  CHECK(shown() == 7);
+  CHECK(!committer.pending_since());
+  CHECK(decode(next().content).state.cursors == std::map<Scope, Cursor>{{own, "50"}});
+}
+
+TEST_CASE_FIXTURE(Committing, "the same ConfigMap at an earlier commit is a restore, and no cursor holds") {
+  CHECK(conflict_with(rival_ledger(0, 0)) == Type::restored);
+  CHECK(ledger.state().cursors.empty());
+}
+
+TEST_CASE_FIXTURE(Committing, "a deleted ledger is written again from memory") {
+  next();
+  reply(Status::not_found);
+  next();
+  CHECK(reply(Status::not_found).type == Type::rewriting);
+  CHECK(shown() == 1);
+  const auto request = next();
+  CHECK(request.verb == Verb::create);
+  CHECK(decode(request.content).state == ledger.state());
+}
+
+TEST_CASE_FIXTURE(Committing, "a recreated ledger is overwritten if it is behind, and adopted if it is not") {
+  SUBCASE("behind") {
+    CHECK(conflict_with(rival_ledger(9, 0), "new") == Type::rewriting);
+    const auto request = next();
+    CHECK(request.expected.uid == "new");
+    CHECK(decode(request.content).stamp.sequence == 10);
+  }
+  SUBCASE("blank") { CHECK(conflict_with(std::nullopt, "new") == Type::rewriting); }
+  SUBCASE("ahead") { CHECK(conflict_with(rival_ledger(1, 5), "new") == Type::adopted); }
+}
+
+TEST_CASE_FIXTURE(Committing, "a damaged ledger stops the machine") {
+  CHECK(conflict_with("garbage") == Type::unusable);
+  CHECK(!committer.due(at(1h).steady));
+}
+
+TEST_CASE_FIXTURE(Committing, "while writes are refused, changes pile up and keep their age") {
+  add("second");
+  for (int i = 0; i < 10; ++i) {
+    const auto before = elapsed;
+    next();
+    CHECK(elapsed - before <= 10s);
+    reply(Status::refused);
+    add("more" + std::to_string(i));
+  }
+  CHECK(committer.pending_since() == at(0s).steady);
+  CHECK(shown() == 1);
+  next();
+  CHECK(reply(Status::ok).journal.entries.size() == 11);
+  CHECK(!committer.pending_since());
+}
+
+TEST_CASE_FIXTURE(Committing, "an idle exporter commits once a minute, even if its cursors move") {
+  ledger.set_cursor(own, "5");
+  next();
+  reply(Status::ok);
+  CHECK(elapsed == 1s);
+  ledger.set_cursor(own, "6");
+  next();
+  CHECK(elapsed == 61s);
+}
+
+TEST_CASE_FIXTURE(Committing, "a flush commits a moved cursor at once, and then nothing") {
+  ledger.set_cursor(own, "5");
+  committer.flush(at(0s).steady);
+  next();
+  reply(Status::ok);
+  CHECK(elapsed == 0s);
+  CHECK(!committer.due(at(1h).steady));
+}
+
+TEST_CASE_FIXTURE(Committing, "a large ledger is committed less often") {
+  for (int i = 0; i < 20'000; ++i) add(std::to_string(i));
+  const auto bytes = next().content.size();
+  reply(Status::ok);
+  const auto before = elapsed;
+  add("more");
+  next();
+  CHECK(bytes > 5 * Committer::bytes_per_second);
+  CHECK((elapsed - before).count() == bytes * 1000 / Committer::bytes_per_second + 1);
+}
+
+TEST_CASE_FIXTURE(Committing, "a full ledger names the ways out, serves the last commit, and recovers") {
+  for (int i = 0; i < 62'000; ++i) add(std::to_string(i));
+  const auto [request, event] = step();
+  CHECK(!request);
+  CHECK(mentions(event.message, "ttlSecondsAfterFinished"));
+  CHECK(mentions(event.message, "--namespaces"));
+  CHECK(committer.bytes() > max_ledger_bytes);
+  CHECK(shown() == 1);
+
+  ledger.delete_missing(own, {}, new_year);
+  next();
+  reply(Status::ok);
+  CHECK(shown() == 62'001);
+}
+
+TEST_CASE_FIXTURE(Committing,
+                  "after standing by nothing is shown until the ledger has been read, and nothing is lost") {
+  add("second");
+  committer.distrust();
+  CHECK(!committer.shown());
+  CHECK(next().verb == Verb::read);
+  reply(Status::ok, stored);
+  next();
+  reply(Status::ok);
+  CHECK(shown() == 2);
+}

@@ -1,0 +1,260 @@
+#include <doctest/doctest.h>
+#include <fmt/core.h>
+
+#include "metrics/cause.hpp"
+#include "metrics/inventory.hpp"
+#include "tests/unit/examples.hpp"
+
+using namespace examples;
+using namespace metrics;
+
+namespace {
+
+constexpr std::string_view up = "{phase: Running}";
+constexpr std::string_view done = "{phase: Succeeded}";
+constexpr std::string_view unschedulable =
+    "{conditions: [{type: PodScheduled, status: 'False', reason: Unschedulable}]}";
+constexpr std::string_view crashing = R"({phase: Running, containerStatuses: [{restartCount: 4,
+  state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {exitCode: 137, reason: OOMKilled}}}]})";
+constexpr std::string_view terminating =
+    "deletionTimestamp: '2026-01-01T00:00:30Z', deletionGracePeriodSeconds: 30";
+
+std::string waiting(std::string_view reason) {
+  return fmt::format("{{phase: Pending, containerStatuses: [{{state: {{waiting: {{reason: {}}}}}}}]}}",
+                     reason);
+}
+
+std::string exited(int code, std::string_view reason = "Error", int second = 10) {
+  return fmt::format(
+      "{{phase: Failed, containerStatuses: [{{state: {{terminated: {{exitCode: {}, reason: {}, "
+      "finishedAt: '2026-01-01T00:00:{}Z'}}}}}}]}}",
+      code, reason, second);
+}
+
+/// One job and its pods, read from YAML into an inventory.
+struct Scene {
+  Inventory inventory;
+  JobPtr subject;
+
+  Scene(Kind kind, std::string_view spec, std::string_view condition, std::string_view version = "v1") {
+    subject = std::make_shared<Job>(job(
+        kind, fmt::format("apiVersion: kubeflow.org/{}\nmetadata: {{name: j, namespace: team, uid: job, "
+                          "creationTimestamp: '2026-01-01T00:00:00Z'}}\n"
+                          "spec: {{{}}}\nstatus: {{conditions: [{}]}}",
+                          version, spec,
+                          condition.empty() ? "" : fmt::format("{{status: 'True', type: {}}}", condition))));
+    inventory.put(subject);
+  }
+
+  Scene& with(std::string_view role, int index, std::string_view status, std::string_view metadata = "x: y") {
+    return with_pod(fmt::format(R"(
+metadata: {{name: {0}-{1}, namespace: team, ownerReferences: [{{kind: {2}, uid: job}}], {3},
+  labels: {{training.kubeflow.org/replica-type: {0}, training.kubeflow.org/replica-index: '{1}'}}}}
+spec: {{nodeName: '{5}', containers: [{{resources: {{limits: {{nvidia.com/gpu: 2}}}}}}]}}
+status: {4})",
+                                role, index, name(subject->kind), metadata, status,
+                                status == unschedulable ? "" : "node"));
+  }
+  Scene& with_pod(std::string_view yaml) {
+    inventory.pods().put(pod(yaml), {});
+    return *this;
+  }
+
+  JobReport report() {
+    std::vector<JobReport> reports;
+    inventory.report({subject->kind, "team"}, true, reports);
+    return reports.at(0);
+  }
+  std::string problems() {
+    std::string text;
+    const auto judged = report();
+    for (const auto& [kind, reason] : judged.problems())
+      text += fmt::format("{}{}:{}", text.empty() ? "" : " ", name(kind), reason);
+    return text;
+  }
+  [[nodiscard]] std::string cause() const {
+    const auto verdict = judge_failure(*subject, inventory.shape_of(*subject), inventory.pods_of(*subject));
+    return fmt::format("{} {}", name(verdict.cause), verdict.culprit ? verdict.culprit->pod : "-");
+  }
+};
+
+Scene ddp(std::string_view condition) {
+  return {Kind::pytorch, "pytorchReplicaSpecs: {Master: {}, Worker: {replicas: 2}}", condition};
+}
+
+Scene elastic(std::string_view condition) {
+  return {Kind::pytorch, "elasticPolicy: {minReplicas: 2}, pytorchReplicaSpecs: {Worker: {replicas: 3}}",
+          condition};
+}
+
+std::string launcher(std::string_view uid, std::string_view created, std::string_view status) {
+  return fmt::format(R"(
+metadata: {{uid: {}, name: j-launcher-x, namespace: team, creationTimestamp: '{}', ownerReferences: [{{kind: Job, name: j-launcher}}],
+  labels: {{training.kubeflow.org/job-name: j, training.kubeflow.org/job-role: launcher}}}}
+status: {})",
+                     uid, created, status);
+}
+
+}  // namespace
+
+TEST_CASE("a running job that is short of replicas is partial, for the most telling reason") {
+  CHECK(ddp("Running").with("master", 0, up).with("worker", 0, up).with("worker", 1, up).problems().empty());
+  CHECK(ddp("Running").with("master", 0, up).with("worker", 0, up).problems() == "partial:Missing");
+  CHECK(ddp("Running").with("master", 0, up).with("worker", 1, unschedulable).problems() ==
+        "partial:Unschedulable");
+  CHECK(
+      ddp("Running").with("worker", 1, unschedulable).with("worker", 0, waiting("ErrImagePull")).problems() ==
+      "partial:ErrImagePull");
+  CHECK(ddp("Running")
+            .with("master", 0, waiting("ContainerCreating"))
+            .with("worker", 0, unschedulable)
+            .problems() == "partial:Unschedulable");
+}
+
+TEST_CASE("a worker stuck in init is not running, and the init container gives the reason") {
+  const auto* stuck =
+      R"({phase: Pending, initContainerStatuses: [{state: {waiting: {reason: ImagePullBackOff}}}],
+                          containerStatuses: [{state: {waiting: {reason: PodInitializing}}}]})";
+  auto scene = ddp("Running");
+  CHECK(scene.with("master", 0, up).with("worker", 0, up).with("worker", 1, stuck).problems() ==
+        "partial:ImagePullBackOff");
+  CHECK(scene.report().running_replicas == 2);
+}
+
+TEST_CASE("a crash loop is named by why the container last ended") {
+  auto scene = elastic("Running");
+  CHECK(scene.with("worker", 0, up).with("worker", 1, up).with("worker", 2, crashing).problems() ==
+        "crash_looping:OOMKilled");
+  CHECK(scene.report().required_replicas == 2);
+  CHECK(scene.report().desired_replicas == 3);
+}
+
+TEST_CASE("a job that has not started is held back by its pods, or was never reconciled") {
+  CHECK(ddp("Created").with("master", 0, unschedulable).problems() == "not_starting:Unschedulable");
+  CHECK(ddp("Created").problems().empty());
+  CHECK(ddp("").problems() == "unreconciled:MissingContainer");
+  CHECK(Scene(Kind::mpi, "mpiReplicaSpecs: {Launcher: {}}", "").problems() == "unreconciled:NoStatus");
+}
+
+TEST_CASE("queued, preempted and remote jobs are healthy") {
+  CHECK(Scene(Kind::pytorch, "runPolicy: {suspend: true}", "").problems().empty());
+  CHECK(Scene(Kind::pytorch, "runPolicy: {suspend: true}, pytorchReplicaSpecs: {Master: {}}", "Running")
+            .problems()
+            .empty());
+  CHECK(ddp("Suspended").with("master", 0, crashing, terminating).problems().empty());
+  Scene remote(Kind::pytorch,
+               "runPolicy: {managedBy: kueue.x-k8s.io/multikueue}, pytorchReplicaSpecs: {Master: {}}",
+               "Running");
+  CHECK(remote.problems().empty());
+  CHECK(!remote.report().running_replicas);
+}
+
+TEST_CASE("a pod past the wanted replicas is no problem, though it holds its accelerators") {
+  auto scene = elastic("Running");
+  CHECK(scene.with("worker", 0, up)
+            .with("worker", 1, up)
+            .with("worker", 3, crashing)
+            .with("worker", 4, done)
+            .problems()
+            .empty());
+  CHECK(scene.report().accelerators_held() == 6);
+}
+
+TEST_CASE("each kind's success rule tells when a running job is really finished") {
+  constexpr std::string_view finished = "finished_but_running:ReplicaSucceeded";
+  CHECK(ddp("Running")
+            .with("master", 0, up)
+            .with("worker", 0, done)
+            .with("worker", 1, done)
+            .problems()
+            .empty());
+  CHECK(ddp("Running").with("master", 0, done).with("worker", 0, up).with("worker", 1, up).problems() ==
+        finished);
+  CHECK(elastic("Running").with("worker", 0, up).with("worker", 2, done).problems() == finished);
+  const auto tf = [](std::string_view policy, int first) {
+    return Scene(Kind::tensorflow,
+                 fmt::format("successPolicy: '{}', tfReplicaSpecs: {{Worker: {{replicas: 2}}}}", policy),
+                 "Running")
+        .with("worker", first, done)
+        .with("worker", 1 - first, up)
+        .problems();
+  };
+  CHECK(tf("", 0) == finished);
+  CHECK(tf("", 1).empty());
+  CHECK(tf("AllWorkers", 0).empty());
+}
+
+TEST_CASE("a finished job's pods linger unless they are finished or terminating") {
+  CHECK(ddp("Failed").with("worker", 0, up).problems() == "leftover_pods:Failed");
+  CHECK(ddp("Succeeded").with("master", 0, done).with("worker", 0, up, terminating).problems().empty());
+}
+
+TEST_CASE("a launcher belongs to the MPIJob that is no younger than it") {
+  const auto mpi = [] { return Scene(Kind::mpi, "mpiReplicaSpecs: {Launcher: {}}", "Running", "v2beta1"); };
+  CHECK(mpi().with_pod(launcher("new", "2026-01-01T00:00:00Z", up)).problems().empty());
+  CHECK(mpi().with_pod(launcher("old", "2025-12-31T23:59:59Z", up)).problems() == "partial:Missing");
+
+  auto reused = mpi();
+  reused.with_pod(launcher("old", "2026-01-01T00:00:00Z", up));
+  reused.inventory.remove(*reused.subject);
+  auto successor = *reused.subject;
+  successor.uid = Uid::of("successor");
+  reused.inventory.put(std::make_shared<Job>(successor));
+  CHECK(reused.problems() == "partial:Missing");
+}
+
+TEST_CASE("a launcher that also works shifts the workers' indexes") {
+  CHECK(Scene(Kind::mpi, "runLauncherAsWorker: true, mpiReplicaSpecs: {Worker: {replicas: 1}}", "Running",
+              "v2beta1")
+            .with("worker", 1, up)
+            .problems()
+            .empty());
+}
+
+TEST_CASE("the first matching cause wins, and the culprit is the first pod to fail") {
+  CHECK(ddp("Failed").cause() == "unknown -");
+  CHECK(ddp("Failed").with("worker", 0, exited(137)).cause() == "exit_code worker-0");
+  CHECK(ddp("Failed")
+            .with("worker", 0, exited(1, "Error", 20))
+            .with("worker", 1, exited(137, "OOMKilled"))
+            .cause() == "oom worker-1");
+  CHECK(ddp("Failed").with("worker", 0, "{phase: Failed, reason: Evicted}").cause() == "evicted worker-0");
+  CHECK(ddp("Failed").with("worker", 0, "{conditions: [{type: DisruptionTarget, status: 'True'}]}").cause() ==
+        "evicted worker-0");
+  CHECK(ddp("Failed, reason: DeadlineExceeded").with("worker", 0, exited(137, "OOMKilled")).cause() ==
+        "deadline worker-0");
+  CHECK(ddp("Failed, reason: BackoffLimitExceeded").with("worker", 0, exited(1)).cause() ==
+        "backoff_limit worker-0");
+  CHECK(ddp("Failed, reason: BackoffLimitExceeded").with("worker", 0, crashing).cause() == "oom worker-0");
+}
+
+TEST_CASE("scaling down is the cause only if nothing else failed by itself") {
+  CHECK(ddp("Failed").with("worker", 2, exited(143)).cause() == "scale_down worker-2");
+  CHECK(ddp("Failed")
+            .with("worker", 2, exited(137, "OOMKilled"))
+            .with("worker", 0, exited(1, "Error", 20))
+            .cause() == "exit_code worker-0");
+  CHECK(ddp("Failed").with("worker", 2, exited(143)).with("master", 0, exited(143), terminating).cause() ==
+        "scale_down worker-2");
+}
+
+TEST_CASE("the operator's clean-up neither takes the blame nor hides the cause") {
+  CHECK(ddp("Failed, reason: DeadlineExceeded").with("worker", 0, exited(143), terminating).cause() ==
+        "deadline -");
+  CHECK(ddp("Failed").with("worker", 0, crashing).with("worker", 0, exited(143), terminating).cause() ==
+        "oom worker-0");
+}
+
+TEST_CASE("a deleted pod is evidence for a while, unless it was replaced") {
+  const auto deleted = [] {
+    auto scene = std::make_unique<Scene>(ddp("Failed"));
+    scene->with("worker", 0, exited(137, "OOMKilled"), "uid: first");
+    scene->inventory.pods().remove(Uid::of("first"), at(0s).steady);
+    return scene;
+  };
+  CHECK(deleted()->cause() == "oom worker-0");
+  CHECK(deleted()->with("worker", 0, up, "uid: second").cause() == "unknown -");
+  const auto old = deleted();
+  old->inventory.forget_expired(at(afterlife).steady);
+  CHECK(old->inventory.pods().size() == 0);
+}

@@ -1,0 +1,109 @@
+#include <doctest/doctest.h>
+
+#include "json/parser.hpp"
+#include "json/scan.hpp"
+#include "json/timestamp.hpp"
+#include "json/writer.hpp"
+#include "tests/unit/examples.hpp"
+
+using namespace examples;
+
+namespace {
+
+std::string as_json(std::string_view file) {
+  std::string all;
+  json::read_documents(file, [&](json::Node node, std::size_t) { all += node.dump(); });
+  return all;
+}
+
+std::string complaint(std::string_view file) {
+  return failure_of<json::Error>([&] { as_json(file); });
+}
+
+std::string utf16(std::string_view ascii, bool big_endian) {
+  std::string bytes = big_endian ? "\xFE\xFF" : "\xFF\xFE";
+  for (const char c : ascii) bytes += big_endian ? std::string{'\0', c} : std::string{c, '\0'};
+  return bytes;
+}
+
+}  // namespace
+
+TEST_CASE("a missing or null field reads as empty, and one of another type is named") {
+  json::Parser parser;
+  const auto root = parser.parse(R"({"a":null,"replicas":"three"})");
+  CHECK(root["a"]["b"].text().empty());
+  CHECK(root["x"].integer(7) == 7);
+  CHECK(failure_of<json::Error>([&] { return root["replicas"].integer(); }) ==
+        R"("replicas" is not a whole number)");
+}
+
+TEST_CASE("nesting is refused past the limit, however deep it goes") {
+  json::Parser parser;
+  CHECK(parser.parse(std::string(json::max_depth, '[') + std::string(json::max_depth, ']')));
+  CHECK(mentions(complaint(std::string(1'000'000, '[')), "nested more than 256"));
+  CHECK(mentions(complaint("a: " + std::string(10'000, '[') + std::string(10'000, ']')),
+                 "nested more than 256"));
+}
+
+TEST_CASE("a member is found in text that is cut short, and not inside other values") {
+  CHECK(json::find_member(R"({"a":{"uid":"no"},"n":1,"s":"\"uid\":","uid":"yes","z":[)", "uid") ==
+        R"("yes")");
+  CHECK(json::find_member(R"({"a":"uid","b":"x"})", "uid").empty());
+}
+
+TEST_CASE("times are read with their zone") {
+  json::Parser parser;
+  CHECK(json::timestamp(parser.parse(R"("2026-01-01T00:00:00Z")")) == new_year);
+  CHECK(json::timestamp(parser.parse(R"("2026-01-01T02:00:00.123+02:00")")) == new_year);
+  CHECK(!json::timestamp(parser.parse(R"("0001-01-01T00:00:00Z")")));
+  CHECK_THROWS_AS(static_cast<void>(json::timestamp(parser.parse(R"("yesterday")"))), json::Error);
+  CHECK(json::date_and_time(new_year + 61s) == "2026-01-01T00:01:01");
+}
+
+TEST_CASE("the same document is read from JSON and YAML, however it was saved") {
+  for (const std::string file :
+       {"{\r\n \"a\": [1, true, \"x\"]\r\n}\r\n", "a:\r\n- 1\r\n- true\r\n- x\r\n", "{a: [1, true, x]}"}) {
+    for (const auto& saved : {file, "\xEF\xBB\xBF" + file, utf16(file, false), utf16(file, true)}) {
+      CHECK(as_json(saved) == R"({"a":[1,true,"x"]})");
+    }
+  }
+}
+
+TEST_CASE("several documents follow one another") {
+  CHECK(as_json("{\"a\":1}\n{\"a\":2}\n---\n{\"a\":3}") == R"({"a":1}{"a":2}{"a":3})");
+  CHECK(as_json("---\na: 1\n---\n# nothing\n---\na: '2'\n") == R"({"a":1}{"a":"2"})");
+}
+
+TEST_CASE("YAML aliases and merge keys are resolved") {
+  json::read_documents("base: &b {x: 1, z: 1}\nown: {<<: *b, x: 2}\n", [](json::Node root, std::size_t) {
+    CHECK(root["own"]["x"].integer() == 2);
+    CHECK(root["own"]["z"].integer() == 1);
+  });
+}
+
+TEST_CASE("broken input names its place") {
+  CHECK(complaint("{\"a\":1}\n{\n  \"b\": oops}").starts_with("line 3, column 8"));
+  CHECK(complaint("a: 1\nb: [1,\n").starts_with("line 3"));
+  CHECK(complaint("a: 1\nb: \xFF\n") == "line 2, column 4: not text in UTF-8 or UTF-16");
+  CHECK(mentions(complaint("a: &x [*x]"), "alias"));
+  CHECK(mentions(complaint(", a"), "unexpected character"));
+}
+
+TEST_CASE("aliases of aliases cannot exhaust memory") {
+  std::string file = "a0: &a0 [xxxxxxxxxxxxxxxx]\n";
+  for (int i = 1; i < 40; ++i) {
+    const auto previous = "*a" + std::to_string(i - 1);
+    file.append("k: &a")
+        .append(std::to_string(i))
+        .append(" [")
+        .append(previous)
+        .append(",")
+        .append(previous)
+        .append("]\n");
+  }
+  CHECK(mentions(complaint(file), "aliases expand"));
+}
+
+TEST_CASE("written text stays text") {
+  CHECK(json::Object().text("a\"", "\n\\").integer("n", -1).str() == R"({"a\"":"\n\\","n":-1})");
+}

@@ -1,0 +1,148 @@
+#include <doctest/doctest.h>
+
+#include "tests/unit/examples.hpp"
+
+using namespace examples;
+using namespace metrics;
+using enum JobState;
+
+namespace {
+
+/// Shows one job to `advance` again and again, and adds up what it counts.
+struct Life {
+  std::optional<Mark> mark;
+  Counts counts;
+  Per<Outcome, std::int64_t> billed;
+  int waits = 0;
+  int finishes = 0;
+
+  Step see(const Job& job, const Sighting& sighting = {new_year + 10h, std::nullopt, false}) {
+    const auto step = advance(mark, job, sighting);
+    mark = step.mark;
+    for (const auto counter : all<Counter>) counts[counter] += step.counts[counter];
+    if (step.bill) billed[step.bill->outcome] += step.bill->length.count();
+    waits += step.wait ? 1 : 0;
+    finishes += step.finish ? 1 : 0;
+    return step;
+  }
+};
+
+std::string counts_after(std::initializer_list<JobState> states) {
+  Life life;
+  for (const auto state : states) life.see(job_in(state));
+  return text(life.counts);
+}
+
+Job timed(JobState state, std::chrono::seconds start,
+          std::optional<std::chrono::seconds> since = std::nullopt) {
+  auto job = job_in(state);
+  job.started = new_year + start;
+  if (since) job.state_since = new_year + *since;
+  if (since && is_finished(state)) job.completed = job.state_since;
+  return job;
+}
+
+}  // namespace
+
+TEST_CASE("each transition counts once, however often it is seen") {
+  CHECK(counts_after({created, created}) == "created=1");
+  CHECK(counts_after({created, failed, failed}) == "created=1 failed=1");
+  CHECK(counts_after({succeeded, succeeded}) == "created=1 successful=1");
+  CHECK(counts_after({running, restarting, restarting, running, restarting}) == "created=1 restarted=2");
+  CHECK(counts_after({suspended, running, suspended, running}) == "created=1");
+}
+
+TEST_CASE("a job that revives can succeed, but fails only once") {
+  CHECK(counts_after({failed, running, failed}) == "created=1 failed=1");
+  CHECK(counts_after({failed, running, succeeded}) == "created=1 successful=1 failed=1");
+}
+
+TEST_CASE("after success a job's status counts no more") {
+  CHECK(counts_after({succeeded, restarting, failed, succeeded}) == "created=1 successful=1");
+}
+
+TEST_CASE("a DELETED event is applied first, even for a job never seen before") {
+  CHECK(text(advance(std::nullopt, job_in(failed), {new_year, std::nullopt, true}).counts) ==
+        "created=1 failed=1 deleted=1");
+}
+
+TEST_CASE("restarts that come with the success are counted, and later ones are not") {
+  Life life;
+  auto job = job_in(succeeded);
+  job.restarts = 2;
+  life.see(job);
+  job.restarts = 5;
+  life.see(job);
+  CHECK(text(life.counts) == "created=1 restarted=2 successful=1");
+}
+
+TEST_CASE("an unreadable job keeps its state") {
+  Life life;
+  life.see(job_in(restarting));
+  auto garbled = job_in(created);
+  garbled.readable = false;
+  CHECK(!life.see(garbled).transition);
+  life.see(job_in(restarting));
+  CHECK(text(life.counts) == "created=1 restarted=1");
+}
+
+TEST_CASE("the wait is observed once, by the object's own time") {
+  Life life;
+  CHECK(life.see(timed(running, 5s, 90s)).wait == 90s);
+  life.see(job_in(suspended));
+  life.see(timed(running, 1h, 1h));
+  CHECK(life.waits == 1);
+}
+
+TEST_CASE("a wait without a timestamp is not guessed from a list") {
+  CHECK(!advance(std::nullopt, job_in(running), {new_year + 5h, new_year, false}).wait);
+  CHECK(advance(Mark{}, job_in(running), {new_year + 5s, std::nullopt, false}).wait == 5s);
+}
+
+TEST_CASE("each run is billed to how it ended, and time in the queue to nothing") {
+  Life life;
+  life.see(job_in(suspended));
+  life.see(timed(running, 100s));
+  life.see(timed(suspended, 100s, 400s));
+  life.see(timed(suspended, 100s, 450s));
+  life.see(timed(running, 1000s));
+  life.see(timed(succeeded, 1000s, 1500s), {new_year + 10h, std::nullopt, true});
+  CHECK(life.billed == Per<Outcome, std::int64_t>{{500, 0, 300, 0}});
+}
+
+TEST_CASE("a job that ends while suspended is not billed again") {
+  Life life;
+  life.see(timed(suspended, 0s, 300s));
+  life.see(timed(failed, 0s, 9000s), {new_year + 10h, std::nullopt, true});
+  CHECK(life.billed == Per<Outcome, std::int64_t>{{0, 0, 300, 0}});
+}
+
+TEST_CASE("an MPIJob that fails, runs on and succeeds is billed in two parts") {
+  Life life;
+  auto evicted = timed(failed, 0s, 100s);
+  evicted.kind = Kind::mpi;
+  evicted.completed.reset();
+  life.see(evicted);
+  life.see(timed(succeeded, 0s, 250s));
+  CHECK(life.billed == Per<Outcome, std::int64_t>{{150, 100, 0, 0}});
+  CHECK(life.finishes == 2);
+}
+
+TEST_CASE("a TrainJob's start is remembered for its suspension") {
+  Life life;
+  auto job = timed(running, 100s);
+  job.kind = Kind::trainjob;
+  life.see(job);
+  job.state = suspended;
+  job.started.reset();
+  job.state_since = new_year + 160s;
+  life.see(job);
+  CHECK(life.billed[Outcome::suspended] == 60);
+}
+
+TEST_CASE("a deletion that is replayed is not billed for the exporter's own downtime") {
+  CHECK(advance(Mark{}, timed(running, 0s), {new_year + 9h, std::nullopt, true}).bill ==
+        Run{Outcome::deleted, 9h});
+  CHECK(advance(Mark{}, timed(running, 0s), {new_year + 9h, new_year + 1h, true}).bill ==
+        Run{Outcome::deleted, 1h});
+}

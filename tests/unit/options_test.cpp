@@ -1,0 +1,55 @@
+#include "exporter/options.hpp"
+
+#include <doctest/doctest.h>
+
+#include "tests/unit/examples.hpp"
+
+using namespace examples;
+using namespace exporter;
+
+namespace {
+
+using Words = std::vector<std::string>;
+
+bool refuses(const Words& arguments, std::string_view naming) {
+  return mentions(failure_of<UsageError>([&] { return parse_options(arguments); }), naming);
+}
+
+}  // namespace
+
+TEST_CASE("a flag takes its value after a blank or an equals sign") {
+  const auto options = parse_options(
+      {"--namespaces", "a, b", "--namespaces=b,c", "--context=", "--commit-interval=1m0.5s",
+       "--leader-elect=false", "--web.listen-address", "[::1]:9", "--job-labels=app.kubernetes.io/name"});
+  CHECK(options.namespaces == Words{"a", "b", "c"});
+  CHECK(options.commit_interval == 60'500ms);
+  CHECK(!options.leader_elect);
+  CHECK(options.web.host == "::1");
+  CHECK(options.web.port == 9);
+  CHECK(options.exposition.job_label_names == Words{"label_app_kubernetes_io_name"});
+}
+
+TEST_CASE("inspect takes the cluster's flags before or after its own") {
+  const auto options =
+      parse_options({"--context=x", "inspect", "-n", "a", "-", "-o", "json", "--kubeconfig", "k"});
+  const auto inspect = options.inspect.value_or(InspectOptions{});
+  CHECK(inspect.files == Words{"-"});
+  CHECK(inspect.output == "json");
+  CHECK(options.context == "x");
+  CHECK(options.kubeconfig == "k");
+  CHECK(options.namespaces == Words{"a"});
+}
+
+TEST_CASE("a bad flag is refused by name") {
+  CHECK(refuses({"--nope"}, "--nope"));
+  for (const auto* interval : {"5", "0s", "-1s", "soon", "1sec", "nans", ""})
+    CHECK(refuses({"--commit-interval", interval}, "--commit-interval"));
+  for (const auto* address : {"8080", ":70000", "::1:80", "host:"})
+    CHECK(refuses({"--web.listen-address", address}, "--web.listen-address"));
+  for (const auto* names : {"Team", "a/../b", ","}) CHECK(refuses({"--namespaces", names}, "--namespaces"));
+  CHECK(refuses({"--state-name=a?b"}, "--state-name"));
+  CHECK(refuses({"--job-labels=a.b,a-b"}, "label_a_b"));
+  CHECK(refuses({"--per-job-metrics=some"}, "--per-job-metrics"));
+  CHECK(refuses({"--web.tls-cert-file=c"}, "--web.tls-key-file"));
+  CHECK(refuses({"--read-only", "--leader-elect"}, "--leader-elect"));
+}

@@ -1,0 +1,151 @@
+#include <doctest/doctest.h>
+#include <fmt/core.h>
+
+#include "tests/unit/examples.hpp"
+
+using namespace examples;
+using namespace metrics;
+
+namespace {
+
+std::string_view state_with(std::initializer_list<std::string_view> true_conditions) {
+  std::string conditions = "{type: Running, status: 'False'}";
+  for (const auto type : true_conditions) conditions += fmt::format(", {{type: {}, status: 'True'}}", type);
+  return name(job(Kind::pytorch, fmt::format("status: {{conditions: [{}]}}", conditions)).state);
+}
+
+std::string_view state_with_worker(Kind kind, std::string_view spec, std::string_view status) {
+  return name(job(kind, fmt::format(R"(
+apiVersion: kubeflow.org/v1
+spec: {{{}: {{worker: {}}}}}
+status: {{conditions: [{{type: Running, status: 'True'}}], replicaStatuses: {{Worker: {}}}}})",
+                                    spec_of(kind).replica_specs, spec, status))
+                  .state);
+}
+
+std::string_view cause_of(std::string_view reason, std::string_view message) {
+  return name(
+      job(Kind::pytorch,
+          fmt::format("status: {{conditions: [{{type: Failed, status: 'True', reason: {}, message: {}}}]}}",
+                      reason, message))
+          .stated_cause);
+}
+
+}  // namespace
+
+TEST_CASE("the first matching state wins, whatever the order of the conditions") {
+  CHECK(name(job(Kind::pytorch, "metadata: {name: bare}").state) == "created");
+  CHECK(state_with({"Created"}) == "created");
+  CHECK(state_with({"Running"}) == "running");
+  CHECK(state_with({"Restarting", "Running"}) == "restarting");
+  CHECK(state_with({"Restarting", "Suspended"}) == "suspended");
+  CHECK(state_with({"Succeeded", "Restarting"}) == "succeeded");
+  CHECK(state_with({"Succeeded", "Failed"}) == "failed");
+  CHECK(state_with({"Failed", "Succeeded"}) == "failed");
+}
+
+TEST_CASE(
+    "a failed replica that will be replaced is a restart, under each kind's defaults and in any letter "
+    "case") {
+  CHECK(state_with_worker(Kind::pytorch, "{}", "{failed: 1}") == "restarting");
+  CHECK(state_with_worker(Kind::tensorflow, "{}", "{failed: 1}") == "running");
+  CHECK(state_with_worker(Kind::tensorflow, "{restartPolicy: ExitCode}", "{failed: 1}") == "restarting");
+  CHECK(state_with_worker(Kind::pytorch, "{restartPolicy: Never}", "{failed: 1}") == "running");
+  CHECK(state_with_worker(Kind::pytorch, "{replicas: 2}", "{failed: 2, active: 1, succeeded: 1}") ==
+        "running");
+  CHECK(state_with_worker(Kind::mpi, "{restartPolicy: ExitCode}", "{failed: 1}") == "running");
+}
+
+TEST_CASE("an MPIJob v2beta1 counts launcher failures only once a launcher is back") {
+  const auto with = [](std::string_view launcher) {
+    return job(Kind::mpi,
+               fmt::format("apiVersion: kubeflow.org/v2beta1\n"
+                           "spec: {{mpiReplicaSpecs: {{Launcher: {{restartPolicy: OnFailure}}}}}}\n"
+                           "status: {{replicaStatuses: {{Launcher: {}}}}}",
+                           launcher));
+  };
+  CHECK(with("{failed: 2}").restarts == 0);
+  CHECK(with("{failed: 2}").state == JobState::created);
+  CHECK(with("{failed: 2, active: 1}").restarts == 2);
+  CHECK(with("{failed: 3, succeeded: 1}").restarts == 3);
+}
+
+TEST_CASE("a TrainJob runs when a job of its is ready, and its run starts at creation or at a resume") {
+  const std::string metadata = "metadata: {creationTimestamp: '2026-01-01T00:00:00Z'}\n";
+  const auto running = job(Kind::trainjob, metadata + "status: {jobsStatus: [{name: node, ready: 1}]}");
+  CHECK(running.state == JobState::running);
+  CHECK(running.started == new_year);
+  CHECK(!job(Kind::trainjob, metadata + "spec: {suspend: true}").started);
+  const auto done = job(Kind::trainjob, metadata + R"(status: {conditions: [
+      {type: Suspended, status: 'False', lastTransitionTime: '2026-01-01T01:00:00Z'},
+      {type: Complete, status: 'True', lastTransitionTime: '2026-01-01T03:00:00Z'}]})");
+  CHECK(done.state == JobState::succeeded);
+  CHECK(done.started == new_year + 1h);
+  CHECK(done.completed == new_year + 3h);
+}
+
+TEST_CASE("the Failed condition gives some causes away, and a job's name gives none") {
+  CHECK(cause_of("JobFailed", "it was active longer than specified deadline") == "deadline");
+  CHECK(cause_of("DeadlineExceeded", "x") == "deadline");
+  CHECK(cause_of("JobFailed", "it has reached the specified backoff limit") == "backoff_limit");
+  CHECK(cause_of("ReachedMaxRestarts", "x") == "backoff_limit");
+  CHECK(cause_of("BackoffLimitExceeded/Evicted", "x") == "evicted");
+  CHECK(cause_of("TrainingRuntimeNotSupported", "x") == "invalid_spec");
+  CHECK(cause_of("JobFailed", "deadline-backoff-oom is failed because 1 Worker replica(s) failed") ==
+        "unknown");
+}
+
+TEST_CASE("accelerators are devices that compute") {
+  for (const auto* resource : {"nvidia.com/gpu", "nvidia.com/mig-1g.5gb", "amd.com/gpu", "google.com/tpu",
+                               "aws.amazon.com/neuroncore", "habana.ai/gaudi", "gpu.intel.com/i915",
+                               "huawei.com/Ascend910", "nvidia.com/gpu.shared"}) {
+    CHECK_MESSAGE(is_accelerator(resource), std::string(resource));
+  }
+  for (const auto* resource : {"cpu", "hugepages-2Mi", "rdma/hca", "vpc.amazonaws.com/efa",
+                               "nvidia.com/hostdev", "nvidia.com/mlnxnics", "nvidia.com/gpumem",
+                               "intel.com/sriov_netdevice", "networking.gke.io.networks/gpu-net0"}) {
+    CHECK_MESSAGE(!is_accelerator(resource), std::string(resource));
+  }
+}
+
+TEST_CASE("a pod holds its requests, else its limits, and an init container only while it is the largest") {
+  const auto held = [](std::string_view spec) {
+    return total(pod(fmt::format("spec: {}", spec)).accelerators);
+  };
+  CHECK(held("{containers: [{resources: {requests: {amd.com/gpu: 1}, limits: {amd.com/gpu: 4, "
+             "google.com/tpu: '2000m'}}}]}") == 3);
+  CHECK(held("{initContainers: [{resources: {limits: {amd.com/gpu: 2}}}], containers: [{resources: {limits: "
+             "{amd.com/gpu: 1}}}]}") == 2);
+  CHECK(held("{initContainers: [{restartPolicy: Always, resources: {limits: {amd.com/gpu: 2}}}],"
+             " containers: [{resources: {limits: {amd.com/gpu: 1}}}]}") == 3);
+  CHECK(held("{containers: [{resources: {limits: {amd.com/gpu: 9e99, google.com/tpu: '-1'}}}]}") == 0);
+}
+
+TEST_CASE("a JobSet gives replicas and accelerators, and knows whose turn it is") {
+  const auto shape = [](std::string_view status) {
+    return jobset(fmt::format(R"(
+metadata: {{ownerReferences: [{{kind: TrainJob, uid: u}}]}}
+spec:
+  replicatedJobs:
+  - {{name: dataset-initializer}}
+  - name: node
+    replicas: 2
+    dependsOn: [{{name: dataset-initializer, status: Complete}}]
+    template: {{spec: {{parallelism: 3, template: {{spec: {{containers: [{{resources: {{limits: {{amd.com/gpu: 2}}}}}}]}}}}}}}}
+status: {{replicatedJobsStatus: [{}]}})",
+                              status))
+        .shape;
+  };
+  const auto early = shape("{name: dataset-initializer, ready: 1}");
+  CHECK(early.roles.at(1).replicas == 6);
+  CHECK(total(early.accelerators()) == 12);
+  CHECK(early.roles.at(1).waits_its_turn);
+  CHECK(!shape("{name: dataset-initializer, succeeded: 1}").roles.at(1).waits_its_turn);
+}
+
+TEST_CASE("a UID keeps its text, and other text is told apart") {
+  CHECK(Uid::of("0b8f3c1e-52aa-4d0e-9c11-7e6f00000001").str() == "0b8f3c1e-52aa-4d0e-9c11-7e6f00000001");
+  CHECK(Uid::of("a") != Uid::of("b"));
+  // The published FNV-1a test vector: stored ledgers depend on it.
+  CHECK(Uid::of("a").str() == "d228cb69-6f1a-8caf-7891-2b704e4a8964");
+}

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "exporter/feed_sink.hpp"
+#include "tests/unit/simulation/model_server.hpp"
+
+namespace simulation {
+
+/// What lies outside an exporter, and outlives it.
+struct World {
+  Dice dice;
+  ModelServer server{};
+  /// Writes that their sender has given up on, and that may still land.
+  std::vector<metrics::StoreRequest> stray_writes{};
+  metrics::Now now{metrics::Time(std::chrono::hours(500'000)), metrics::Instant(std::chrono::hours(1))};
+  /// The chance that a step of the network goes wrong.
+  std::size_t fault_percent = 0;
+
+  bool fault() { return dice.percent(fault_percent); }
+};
+
+/// One process: the real watch machines, tracker and committer, with each step of their I/O left to the
+/// schedule.
+class ModelExporter {
+ public:
+  ModelExporter(World& world, const std::vector<std::string>& namespaces);
+  /// A crash. A write that is on its way stays on its way.
+  ~ModelExporter();
+
+  /// Moves one request on by one step.
+  void step_feed(metrics::FeedId id);
+  void step_store();
+
+  [[nodiscard]] std::size_t feeds() const { return connections_.size(); }
+  [[nodiscard]] std::shared_ptr<const metrics::Committed> shown() const { return committer_.shown(); }
+  [[nodiscard]] std::size_t live_jobs() { return tracker_.census().jobs.size(); }
+
+ private:
+  struct Connection {
+    Connection(exporter::FeedContext& context, kubeapi::Decoder& decoder, metrics::FeedId id)
+        : sink(context, id), machine(sink, decoder, {}, 1) {}
+
+    exporter::FeedSink sink;
+    kubeapi::WatchMachine machine;
+    /// Of the request in flight; empty if there is none.
+    std::string path;
+    /// Sent by the server, and not yet received.
+    std::string in_transit;
+    /// What is left of the list whose pages are being served.
+    std::vector<std::string> items;
+    std::uint64_t version = 0;
+  };
+
+  void begin_request(Connection& connection, const metrics::Scope& scope);
+  void step_watch(Connection& connection, const metrics::Scope& scope);
+  void end_request(Connection& connection, int status) const;
+
+  World& world_;
+  metrics::Tracker tracker_;
+  metrics::Committer committer_;
+  exporter::FeedContext context_;
+  kubeapi::Decoder decoder_;
+  std::vector<std::unique_ptr<Connection>> connections_;
+  std::optional<metrics::StoreRequest> sent_;
+  std::optional<metrics::StoreReply> answered_;
+};
+
+}  // namespace simulation
