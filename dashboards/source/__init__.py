@@ -1,0 +1,1 @@
+"""The dashboards, built with Grafana's Foundation SDK. ./dev generate writes their JSON."""

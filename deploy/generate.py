@@ -1,0 +1,56 @@
+"""Writes the files that are derived from others. With --check, only says which are out of date."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import yaml
+
+from dashboards.source import health, jobs, overview
+from dashboards.source.parts import to_json
+from testbed.monitoring import RULES
+from testbed.processes import ROOT, run
+
+NAME = "training-job-exporter"
+CHART = ROOT / "deploy/helm" / NAME
+NOTICE = "# Written by ./dev generate from {}. Do not edit.\n"
+
+
+def plain_manifests() -> str:
+    """The chart's defaults, without what speaks of Helm, in an order that no Helm version changes."""
+    rendered = run("helm", "template", NAME, CHART, f"--namespace={NAME}")
+    kept = "\n".join(line for line in rendered.splitlines() if "app.kubernetes.io/managed-by" not in line)
+    objects = sorted(filter(None, yaml.safe_load_all(kept)), key=lambda found: found["kind"])
+    return NOTICE.format("the Helm chart") + yaml.safe_dump_all(objects, sort_keys=False)
+
+
+def derived_files() -> Iterator[tuple[Path, str]]:
+    # A chart can only read files inside its own folder.
+    yield CHART / "files/rules.yaml", NOTICE.format(RULES.relative_to(ROOT)) + RULES.read_text()
+    for name, build in {"overview": overview.build, "jobs": jobs.build, "health": health.build}.items():
+        text = to_json(build())
+        yield ROOT / f"dashboards/{name}.json", text
+        yield CHART / f"files/training-jobs-{name}.json", text
+    yield ROOT / "deploy/manifests/exporter.yaml", plain_manifests()
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--check", action="store_true")
+    check = parser.parse_args().check
+    stale = 0
+    for path, text in derived_files():
+        if path.exists() and path.read_text() == text:
+            continue
+        if check:
+            stale += 1
+            print(f"{path.relative_to(ROOT)} is out of date: run ./dev generate", file=sys.stderr)
+        else:
+            path.parent.mkdir(exist_ok=True)
+            path.write_text(text)
+    return 1 if stale else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

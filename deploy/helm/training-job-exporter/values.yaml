@@ -1,0 +1,111 @@
+image:
+  # No image is published. Build and push one as docs/install.md describes, and name it here.
+  repository: training-job-exporter
+  # Default: the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# Default: the release's name, with the chart's added unless it is already part of it.
+fullnameOverride: ""
+
+# One replica leads and the others stand by. More than one also get a PodDisruptionBudget.
+replicaCount: 1
+
+# Watch only these namespaces, with a Role in each and no ClusterRole. Empty for all.
+namespaces: []
+# The name of the ledger's ConfigMap and of the Lease. A new name starts a new ledger. Default: the full name.
+stateName: ""
+commitInterval: 5s
+# Without pods there are no problems, running replicas or held accelerators, and most causes are unknown.
+watchPods: true
+# active, all or none.
+perJobMetrics: active
+# Job labels to copy to training_job_info.
+jobLabels: []
+# Also serve the five counters under the operator's names. Its own must then be dropped.
+operatorMetricNames: false
+log:
+  level: info
+  format: text
+extraArgs: []
+
+# docs/performance.md has the measurements behind these.
+resources:
+  requests:
+    cpu: 10m
+    memory: 64Mi
+  limits:
+    memory: 256Mi
+
+serviceAccount:
+  create: true
+  # Default: the full name.
+  name: ""
+rbac:
+  create: true
+
+podAnnotations: {}
+podLabels: {}
+# Set the user and the group to null where the platform assigns them, as OpenShift does.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile:
+    type: RuntimeDefault
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+# Default: replicas prefer different nodes.
+affinity: {}
+
+tls:
+  # A kubernetes.io/tls Secret. If set, every route is HTTPS, and a renewal is picked up.
+  secretName: ""
+
+serviceMonitor:
+  enabled: false
+  # What your Prometheus selects by, such as `release: kube-prometheus-stack`.
+  labels: {}
+  interval: 30s
+  # With tls.secretName. Default: trust the Secret's ca.crt, and expect the name <full name>.<namespace>.svc.
+  tlsConfig: {}
+
+prometheusRule:
+  enabled: false
+  # What your Prometheus selects by.
+  labels: {}
+  # Added to every alert, for routing.
+  alertLabels: {}
+  # Where you serve docs/runbook.md. If set, every alert gets a runbook_url.
+  runbookUrl: ""
+  # The names of alerts to leave out.
+  disabled: []
+  # TrainingJobFailureRateHigh: in the last hour at least minFailures jobs failed, more than ratio of those finished.
+  failureRate:
+    minFailures: 5
+    ratio: 0.25
+    for: 5m
+  # A job is stuck once it has had a problem for `minutes`, out of a window a third longer.
+  stuck:
+    minutes: 30
+    # How many accelerators the stuck jobs of a namespace must hold for an alert of its own.
+    accelerators: 8
+
+# A ConfigMap of the three dashboards, for Grafana's sidecar. They need the rules.
+dashboards:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"
+  annotations: {}
+  # Default: the release's namespace.
+  namespace: ""
+
+networkPolicy:
+  enabled: false
+  # Who may connect, as NetworkPolicy peers. Outgoing connections are not limited.
+  from:
+    - namespaceSelector:
+        matchLabels:
+          kubernetes.io/metadata.name: monitoring

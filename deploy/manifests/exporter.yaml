@@ -1,0 +1,224 @@
+# Written by ./dev generate from the Helm chart. Do not edit.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/instance: training-job-exporter
+    app.kubernetes.io/name: training-job-exporter
+    app.kubernetes.io/version: 0.1.0
+  name: training-job-exporter
+rules:
+- apiGroups:
+  - kubeflow.org
+  resources:
+  - pytorchjobs
+  - tfjobs
+  - xgboostjobs
+  - paddlejobs
+  - jaxjobs
+  - mxjobs
+  - mpijobs
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - trainer.kubeflow.org
+  resources:
+  - trainjobs
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - jobset.x-k8s.io
+  resources:
+  - jobsets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/instance: training-job-exporter
+    app.kubernetes.io/name: training-job-exporter
+    app.kubernetes.io/version: 0.1.0
+  name: training-job-exporter
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: training-job-exporter
+subjects:
+- kind: ServiceAccount
+  name: training-job-exporter
+  namespace: training-job-exporter
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: training-job-exporter
+  namespace: training-job-exporter
+  labels:
+    app.kubernetes.io/instance: training-job-exporter
+    app.kubernetes.io/name: training-job-exporter
+    app.kubernetes.io/version: 0.1.0
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: training-job-exporter
+      app.kubernetes.io/instance: training-job-exporter
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/instance: training-job-exporter
+        app.kubernetes.io/name: training-job-exporter
+        app.kubernetes.io/version: 0.1.0
+    spec:
+      serviceAccountName: training-job-exporter
+      securityContext:
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+      - name: exporter
+        image: training-job-exporter:0.1.0
+        imagePullPolicy: IfNotPresent
+        args:
+        - --leader-elect
+        - --state-namespace=training-job-exporter
+        - --state-name=training-job-exporter
+        - --commit-interval=5s
+        - --per-job-metrics=active
+        - --log.level=info
+        - --log.format=text
+        ports:
+        - name: metrics
+          containerPort: 8080
+        livenessProbe:
+          httpGet:
+            path: /healthz
+            port: metrics
+            scheme: HTTP
+          timeoutSeconds: 5
+        readinessProbe:
+          httpGet:
+            path: /readyz
+            port: metrics
+            scheme: HTTP
+          periodSeconds: 5
+          timeoutSeconds: 5
+        resources:
+          limits:
+            memory: 256Mi
+          requests:
+            cpu: 10m
+            memory: 64Mi
+        terminationMessagePolicy: FallbackToLogsOnError
+        securityContext:
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities:
+            drop:
+            - ALL
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - weight: 100
+            podAffinityTerm:
+              topologyKey: kubernetes.io/hostname
+              labelSelector:
+                matchLabels:
+                  app.kubernetes.io/name: training-job-exporter
+                  app.kubernetes.io/instance: training-job-exporter
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    app.kubernetes.io/instance: training-job-exporter
+    app.kubernetes.io/name: training-job-exporter
+    app.kubernetes.io/version: 0.1.0
+  name: training-job-exporter-state
+  namespace: training-job-exporter
+rules:
+- apiGroups:
+  - ''
+  resources:
+  - configmaps
+  resourceNames:
+  - training-job-exporter
+  verbs:
+  - get
+  - create
+  - update
+  - patch
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  resourceNames:
+  - training-job-exporter
+  verbs:
+  - get
+  - create
+  - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/instance: training-job-exporter
+    app.kubernetes.io/name: training-job-exporter
+    app.kubernetes.io/version: 0.1.0
+  name: training-job-exporter-state
+  namespace: training-job-exporter
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: training-job-exporter-state
+subjects:
+- kind: ServiceAccount
+  name: training-job-exporter
+  namespace: training-job-exporter
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: training-job-exporter
+  namespace: training-job-exporter
+  labels:
+    app.kubernetes.io/instance: training-job-exporter
+    app.kubernetes.io/name: training-job-exporter
+    app.kubernetes.io/version: 0.1.0
+spec:
+  selector:
+    app.kubernetes.io/name: training-job-exporter
+    app.kubernetes.io/instance: training-job-exporter
+  ports:
+  - name: metrics
+    port: 8080
+    targetPort: metrics
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: training-job-exporter
+  namespace: training-job-exporter
+  labels:
+    app.kubernetes.io/name: training-job-exporter
+    app.kubernetes.io/instance: training-job-exporter
+    app.kubernetes.io/version: 0.1.0

@@ -1,0 +1,9 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - namespace.yaml
+  - exporter.yaml
+images:
+  # No image is published. Build and push one as docs/install.md describes, and name it here.
+  - name: training-job-exporter
+    newName: training-job-exporter
