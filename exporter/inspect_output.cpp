@@ -128,6 +128,7 @@ std::string ledger_json(const metrics::StoredLedger& ledger, std::size_t bytes) 
     series.push_back(object.object("jobs", jobs).str());
   }
   std::vector<std::string> cursors;
+  cursors.reserve(ledger.state.cursors.size());
   for (const auto& [scope, cursor] : ledger.state.cursors) {
     cursors.push_back(json::Object()
                           .text("kind", name(scope.kind))

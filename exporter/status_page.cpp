@@ -101,7 +101,7 @@ std::string attention(const Snapshot& snapshot) {
                     replicas_text(*report), accelerators_text(*report), problems_text(*report),
                     reasons_text(*report)});
   }
-  const auto html = section("Jobs that need attention",
+  auto html = section("Jobs that need attention",
                             {{"Namespace"},
                              {"Job"},
                              {"Kind"},

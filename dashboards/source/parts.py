@@ -68,7 +68,12 @@ def new_dashboard(uid: str, title: str, description: str, since: str) -> dashboa
         .refresh("1m")
         .tooltip(model.DashboardCursorSync.CROSSHAIR)
         .link(siblings.include_vars(True).keep_time(True))
-        .with_variable(dashboard.DatasourceVariable("datasource").id("datasource").label("Data source").type("prometheus"))
+        .with_variable(
+            dashboard.DatasourceVariable("datasource")
+            .id("datasource")
+            .label("Data source")
+            .type("prometheus")
+        )
     )
 
 

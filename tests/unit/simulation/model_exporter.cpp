@@ -49,7 +49,7 @@ void ModelExporter::step_feed(metrics::FeedId id) {
   end_request(connection, 200);
 }
 
-void ModelExporter::begin_request(Connection& connection, const metrics::Scope& scope) {
+void ModelExporter::begin_request(Connection& connection, const metrics::Scope& scope) const {
   connection.path = connection.machine.request("/", world_.now.steady).path;
   connection.in_transit.clear();
   if (constexpr std::string_view key = "resourceVersion="; has(connection.path, key)) {

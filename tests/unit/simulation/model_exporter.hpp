@@ -55,7 +55,7 @@ class ModelExporter {
     std::uint64_t version = 0;
   };
 
-  void begin_request(Connection& connection, const metrics::Scope& scope);
+  void begin_request(Connection& connection, const metrics::Scope& scope) const;
   void step_watch(Connection& connection, const metrics::Scope& scope);
   void end_request(Connection& connection, int status) const;
 

@@ -1,0 +1,1 @@
+"""Benchmarks. docs/performance.md has the results, and says what each one measures."""

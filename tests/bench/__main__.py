@@ -1,0 +1,25 @@
+import argparse
+import os
+import re
+from pathlib import Path
+
+from tests.bench import etcd, scale, watchers
+
+BENCHMARKS = {"watchers": watchers.run, "scale": scale.run, "churn": scale.churn, "etcd": etcd.run}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev bench")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
+    names = parser.parse_args().names or list(BENCHMARKS)
+    if unknown := set(names) - set(BENCHMARKS):
+        parser.error(f"there is no benchmark {', '.join(unknown)}")
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    print(f"{os.cpu_count()} cores, {model[1] if model else 'unknown processor'}")
+    for name in names:
+        print(f"\n{name}", flush=True)
+        BENCHMARKS[name]()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,95 @@
+"""What the exporter writes to a real etcd, and how soon a status write shows in a counter."""
+
+import base64
+import contextlib
+import json
+import random
+import statistics
+import time
+from collections.abc import Iterator
+
+from testbed import kinds, processes
+from testbed.control_plane import ControlPlane
+from testbed.exporter import OPTIMISED, Exporter
+from testbed.workloads import Job
+from tests.bench.measure import report
+
+JOBS = 1_000
+INTERVALS = ("1s", "5s")
+KEYS = {"ledger": "/registry/configmaps/default/", "Lease": "/registry/leases/default/"}
+
+
+def stored(plane: ControlPlane, key: str) -> tuple[int, int]:
+    """How often etcd has written a key, and the size of its value."""
+    [entry] = json.loads(processes.run("etcdctl", f"--endpoints={plane.etcd_url}", "get", key, "-w", "json"))[
+        "kvs"
+    ]
+    return entry["version"], len(base64.b64decode(entry["value"]))
+
+
+@contextlib.contextmanager
+def reporting_writes(plane: ControlPlane, when: str) -> Iterator[None]:
+    keys = {
+        (interval, what): prefix + f"every-{interval}"
+        for interval in INTERVALS
+        for what, prefix in KEYS.items()
+    }
+    before, began = {name: stored(plane, key)[0] for name, key in keys.items()}, time.monotonic()
+    yield
+    minutes = (time.monotonic() - began) / 60
+    for (interval, what), key in keys.items():
+        version, size = stored(plane, key)
+        writes = (version - before[interval, what]) / minutes
+        report(
+            f"{when}, {interval} interval: {what} writes a minute",
+            f"{writes:.1f}, {writes * size / 1024:.0f} KiB",
+        )
+
+
+def delays(exporters: dict[str, Exporter], jobs: list[Job], when: str, pause: float) -> None:
+    """Lets each job succeed, `pause` apart on average, and times its way into each exporter's counter."""
+    dice = random.Random(1)
+    counted = {name: one.scrape().counters()["successful"] for name, one in exporters.items()}
+    written: list[float] = []
+    found: dict[str, list[float]] = {name: [] for name in exporters}
+    next_write = time.monotonic()
+    while any(len(times) < len(jobs) for times in found.values()):
+        if len(written) < len(jobs) and time.monotonic() >= next_write:
+            written.append(time.monotonic())
+            jobs[len(written) - 1].succeed()
+            next_write += pause * dice.uniform(0.8, 1.2)
+        for name, times in found.items():
+            shown = exporters[name].scrape().counters()["successful"] - counted[name]
+            times += [time.monotonic() - at for at in written[len(times) : shown]]
+        time.sleep(0.005)
+    for name, times in found.items():
+        report(
+            f"{when}, {name} interval: delay, median (longest)",
+            f"{statistics.median(times):.2f} s ({max(times):.2f})",
+        )
+
+
+def run() -> None:
+    with ControlPlane(kinds.PYTORCH) as plane, contextlib.ExitStack() as running:
+        jobs = [Job(plane.api, "default", f"job-{n}").run() for n in range(JOBS)]
+        exporters = {}
+        for interval in INTERVALS:
+            # Without per-job series, so that polling is quick enough to time by.
+            flags = (
+                "--leader-elect",
+                f"--state-name=every-{interval}",
+                f"--commit-interval={interval}",
+                "--per-job-metrics=none",
+            )
+            exporters[interval] = Exporter(
+                plane.folder, f"--kubeconfig={plane.kubeconfig()}", *flags, command=[OPTIMISED]
+            )
+            running.callback(exporters[interval].stop)
+        for exporter in exporters.values():
+            exporter.ready()
+        time.sleep(6)
+        with reporting_writes(plane, "Idle"):
+            time.sleep(120)
+        delays(exporters, jobs[:7], "Quiet", pause=7)
+        with reporting_writes(plane, "Busy"):
+            delays(exporters, jobs[7:607], "Busy", pause=0.1)

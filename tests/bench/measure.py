@@ -1,0 +1,22 @@
+"""Reads a process's cost from /proc, and prints results."""
+
+import re
+from pathlib import Path
+
+from testbed.processes import Process
+
+
+def cpu_seconds(process: Process) -> float:
+    """Of all its threads, to the nanosecond."""
+    threads = Path(f"/proc/{process.child.pid}/task").iterdir()
+    return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
+
+
+def memory_mib(process: Process, *, peak: bool = False) -> float:
+    status = Path(f"/proc/{process.child.pid}/status").read_text()
+    return int(re.findall(rf"{'VmHWM' if peak else 'VmRSS'}:\s+(\d+)", status)[0]) / 1024
+
+
+def report(what: str, value: str, target: str = "", met: bool = True) -> None:
+    verdict = f"   target {target}: {'met' if met else 'MISSED'}" if target else ""
+    print(f"  {what:<58}{value:>24}{verdict}", flush=True)

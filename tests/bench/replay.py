@@ -1,0 +1,133 @@
+"""Stands in for an API server that would take too long to fill. It speaks HTTPS on 127.0.0.1."""
+
+import contextlib
+import json
+import queue
+import ssl
+import threading
+import time
+from collections import Counter, defaultdict
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
+
+from testbed.api import Json
+from testbed.certificates import Authority
+from tests.bench import objects
+
+PAGE = 500
+
+
+class Replay(ThreadingHTTPServer):
+    """Lists `jobs` running PyTorchJobs and their pods, and streams whatever `send` is given."""
+
+    request_queue_size = 64
+
+    def __init__(self, folder: Path, jobs: int) -> None:
+        super().__init__(("127.0.0.1", 0), Handler)
+        authority = Authority(folder)
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(*authority.issue("replay", "/CN=replay"))
+        self.socket = context.wrap_socket(self.socket, server_side=True)
+        self.sizes = {"jobs": jobs, "pods": jobs * objects.PODS_PER_JOB, "none": 0}
+        self.version = 1
+        self.streams: dict[str, queue.Queue[str]] = {feed: queue.Queue(200) for feed in self.sizes}
+        self.watches: Counter[str] = Counter()
+        self.stored: dict[str, Json] = {}
+        self.write_times: dict[str, list[float]] = defaultdict(list)
+
+        cluster = {
+            "server": f"https://127.0.0.1:{self.server_port}",
+            "certificate-authority": str(authority.certificate),
+        }
+        config = {
+            "current-context": "c",
+            "contexts": [{"name": "c", "context": {"cluster": "k"}}],
+            "clusters": [{"name": "k", "cluster": cluster}],
+        }
+        self.kubeconfig = folder / "kubeconfig"
+        self.kubeconfig.write_text(json.dumps(config))
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def send_job(self, change: str, number: int, condition: str) -> None:
+        self.version += 1
+        self._send("jobs", change, objects.job(number, self.version, condition))
+
+    def send_pod(self, change: str, number: int) -> None:
+        self.version += 1
+        self._send("pods", change, objects.pod(number, self.version))
+
+    def expire(self) -> None:
+        for feed in ("jobs", "pods"):
+            self._send(feed, "ERROR", '{"code":410}')
+
+    def _send(self, feed: str, change: str, text: str) -> None:
+        self.streams[feed].put(f'{{"type":"{change}","object":{text}}}\n', timeout=60)
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    server: Replay
+
+    def log_message(self, *_: object) -> None:
+        pass
+
+    def handle(self) -> None:
+        with contextlib.suppress(OSError):
+            super().handle()
+
+    def reply(self, text: str, status: int = 200) -> None:
+        body = text.encode()
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def do_GET(self) -> None:
+        url = urlsplit(self.path)
+        query = dict(parse_qsl(url.query))
+        if url.path == "/apis/kubeflow.org/v1":
+            self.reply('{"resources":[{"name":"pytorchjobs"}]}')
+        elif url.path.endswith(("/pytorchjobs", "/pods")):
+            selector = query.get("labelSelector", "")
+            feed = "jobs" if not selector else "pods" if selector.startswith("training") else "none"
+            if "watch" in query:
+                self.watch(feed, int(query["timeoutSeconds"]))
+            else:
+                self.page(feed, int(query.get("continue", 0)))
+        elif stored := self.server.stored.get(url.path.split("/")[-2]):
+            self.reply(json.dumps(stored))
+        else:
+            self.reply("{}", 404)
+
+    def page(self, feed: str, first: int) -> None:
+        size, version = self.server.sizes[feed], self.server.version
+        items = ",".join(
+            objects.job(n, 1) if feed == "jobs" else objects.pod(n, 1)
+            for n in range(first, min(first + PAGE, size))
+        )
+        more = first + PAGE if first + PAGE < size else ""
+        self.reply(f'{{"items":[{items}],"metadata":{{"continue":"{more}","resourceVersion":"{version}"}}}}')
+
+    def watch(self, feed: str, seconds: int) -> None:
+        self.wfile.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")
+        self.server.watches[feed] += 1
+        deadline, line = time.monotonic() + seconds, ""
+        with contextlib.suppress(queue.Empty):
+            while not line.startswith('{"type":"ERROR"') and (left := deadline - time.monotonic()) > 0:
+                line = self.server.streams[feed].get(timeout=left)
+                self.wfile.write(f"{len(line):x}\r\n{line}\r\n".encode())
+        self.wfile.write(b"0\r\n\r\n")
+
+    def do_PUT(self) -> None:
+        """There is one writer, so nothing is compared."""
+        written = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        plural = written["kind"].lower() + "s"
+        self.server.write_times[plural].append(time.monotonic())
+        written["metadata"] |= {"uid": plural, "resourceVersion": str(len(self.server.write_times[plural]))}
+        self.server.stored[plural] = written
+        self.reply(json.dumps({key: value for key, value in written.items() if key != "binaryData"}))
+
+    def do_POST(self) -> None:
+        self.do_PUT()

@@ -1,0 +1,152 @@
+"""The exporter with many jobs and pods, from a replaying server."""
+
+import contextlib
+import itertools
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from testbed import processes
+from testbed.exporter import OPTIMISED, Exporter
+from testbed.processes import ROOT, wait_for
+from tests.bench import objects
+from tests.bench.measure import cpu_seconds, memory_mib, report
+from tests.bench.replay import Replay
+
+EVENTS = 6_000
+EVENTS_PER_SECOND = 400
+SCRAPE_SECONDS = 12
+
+
+@contextlib.contextmanager
+def running(jobs: int) -> Iterator[tuple[Replay, Exporter]]:
+    with tempfile.TemporaryDirectory() as folder, Replay(Path(folder), jobs) as replay:
+        exporter = Exporter(
+            Path(folder), f"--kubeconfig={replay.kubeconfig}", "--leader-elect", command=[OPTIMISED]
+        )
+        try:
+            yield replay, exporter
+        finally:
+            exporter.stop()
+            replay.shutdown()
+
+
+def scrape_seconds(exporter: Exporter, *options: str) -> float:
+    """The whole request, as curl times it."""
+    fixed = ("--silent", "--fail", "--output", "/dev/null", "--write-out", "%{time_total}")
+    return float(processes.run("curl", *fixed, *options, f"{exporter.url}/metrics"))
+
+
+def typical_scrape_ms(exporter: Exporter, *options: str) -> float:
+    times = []
+    for _ in range(7):
+        time.sleep(0.6)  # So that no scrape shares another's snapshot.
+        times.append(scrape_seconds(exporter, *options))
+    return 1000 * statistics.median(times)
+
+
+def stream(replay: Replay, events: int) -> None:
+    """At a steady rate, every third event a job's change of state, and the others of pods."""
+    began = time.monotonic()
+    for n in range(events):
+        if n % 3:
+            replay.send_pod("MODIFIED", n * 7919 % replay.sizes["pods"])
+        else:
+            replay.send_job(
+                "MODIFIED", n // 6 * 7919 % replay.sizes["jobs"], "Running" if n % 2 else "Restarting"
+            )
+        time.sleep(max(0, began + n / EVENTS_PER_SECOND - time.monotonic()))
+
+
+def longest_pauses(replay: Replay, exporter: Exporter, *, scraping: bool) -> dict[str, float]:
+    """Between writes of the Lease and of the ledger, while events flow."""
+    began = time.monotonic()
+    with ThreadPoolExecutor(1) as pool:
+        flowing = pool.submit(stream, replay, SCRAPE_SECONDS * EVENTS_PER_SECOND)
+        while scraping and not flowing.done():
+            scrape_seconds(exporter, "--header", "Accept-Encoding: gzip")
+    return {
+        plural: max(b - a for a, b in itertools.pairwise(at for at in times if at > began))
+        for plural, times in replay.write_times.items()
+    }
+
+
+def measure(jobs: int) -> dict[str, float]:
+    found = {}
+    with running(jobs) as (replay, exporter):
+        began = time.monotonic()
+        exporter.ready()
+        found["Start-up until ready, s"] = time.monotonic() - began
+        found["Start-up CPU, s"] = cpu_seconds(exporter)
+        found["Scrape, ms"] = typical_scrape_ms(exporter)
+        found["Scrape with gzip, ms"] = typical_scrape_ms(exporter, "--header", "Accept-Encoding: gzip")
+        text = exporter.scrape().text
+        found["Series"] = sum(not line.startswith("#") for line in text.splitlines())
+        found["Stock Registry, ms"] = 1000 * float(
+            subprocess.check_output([ROOT / "build/tests/stock-registry"], input=text, text=True)
+        )
+
+        before = cpu_seconds(exporter)
+        stream(replay, EVENTS)
+        found["CPU per event, us"] = (cpu_seconds(exporter) - before) / EVENTS * 1e6
+        for scraping in (False, True):
+            for plural, pause in longest_pauses(replay, exporter, scraping=scraping).items():
+                what = "Lease renewals" if plural == "leases" else "commits"
+                found[f"Longest between {what}{', scraped nonstop' * scraping}, s"] = pause
+
+        watches = replay.watches.copy()
+        replay.expire()
+        wait_for(
+            lambda: scrape_seconds(exporter) and len(replay.watches - watches) >= 2, "a second list", 120
+        )
+        final = exporter.scrape()
+        if final.sum("training_job_running_replicas") != jobs * objects.PODS_PER_JOB:
+            raise RuntimeError("the exporter did not see every pod")
+        found["Ledger, KiB"] = (final.sum("training_exporter_ledger_bytes") or 0) / 1024
+        found["Peak memory, MiB"] = memory_mib(exporter, peak=True)
+    return found
+
+
+def run() -> None:
+    small, large = measure(1_000), measure(10_000)
+    report("Size of a job, a pod", f"{len(objects.job(1, 1))} B, {len(objects.pod(1, 1))} B")
+    report("Jobs, with 5 pods each", f"{1_000:>11} {10_000:>11}")
+    for what in small:
+        report(what, f"{small[what]:>11.2f} {large[what]:>11.2f}")
+    report("Peak memory", f"{large['Peak memory, MiB']:.1f} MiB", "<= 64", large["Peak memory, MiB"] <= 64)
+    ratio = large["Scrape, ms"] / large["Stock Registry, ms"]
+    report("Scrape / stock Registry", f"{ratio:.2f}", "<= 0.5", ratio <= 0.5)
+    for what, most in {
+        "Start-up until ready, s": 10,
+        "Peak memory, MiB": 10,
+        "Scrape, ms": 10,
+        "CPU per event, us": 1,
+    }.items():
+        growth = large[what] / small[what]
+        report(f"Growth of: {what}", f"{growth:.2f}", f"<= {most}", growth <= most)
+
+
+def churn() -> None:
+    """100,000 jobs with a pod each come and go beside 1,000 that stay. One in ten fails."""
+    resting, passing, at_a_time = 1_000, 100_000, 500
+    with running(resting) as (replay, exporter):
+
+        def level(when: str) -> None:
+            time.sleep(40)  # For pending causes, the last commit, and memory to be handed back.
+            ledger = exporter.scrape().sum("training_exporter_ledger_bytes")
+            report(f"Memory and ledger {when}", f"{memory_mib(exporter):.1f} MiB, {ledger:.0f} B")
+
+        exporter.ready().scrape()
+        level("before")
+        for first in range(resting, resting + passing, at_a_time):
+            for change, condition in (("ADDED", "Created"), ("MODIFIED", "Running"), ("DELETED", "")):
+                for n in range(first, first + at_a_time):
+                    replay.send_job(change, n, condition or ("Succeeded" if n % 10 else "Failed"))
+                    replay.send_pod(change, n * objects.PODS_PER_JOB)
+        wait_for(lambda: exporter.scrape().counters()["deleted"] == passing, "every deletion")
+        level(f"after {passing} jobs")
+        report("Peak memory", f"{memory_mib(exporter, peak=True):.1f} MiB")

@@ -1,0 +1,187 @@
+"""The chart and the plain manifests, on a real API server. No pod runs, so the test plays the kubelet."""
+
+import json
+import os
+import signal
+
+import pytest
+import yaml
+
+from testbed import kinds
+from testbed.api import Api, ApiError
+from testbed.exporter import Exporter
+from testbed.monitoring import RULES
+from testbed.processes import ROOT, run
+from tests.e2e.team import RBAC
+
+NAME = "training-job-exporter"
+CHART = ROOT / "deploy/helm" / NAME
+RESTRICTED = {"pod-security.kubernetes.io/enforce": "restricted"}
+EVERY_OPTION = {
+    "replicaCount": 2,
+    "jobLabels": ["team"],
+    "operatorMetricNames": True,
+    "nodeSelector": {"pool": "system"},
+    "tolerations": [{"operator": "Exists"}],
+    **{part: {"enabled": True} for part in ("dashboards", "networkPolicy")},
+    **{
+        part: {"enabled": True, "labels": {"release": "stack"}}
+        for part in ("serviceMonitor", "prometheusRule")
+    },
+}
+
+
+def helm(*arguments, values=None):
+    given = [] if values is None else ["--values=-"]
+    return run(
+        "helm", *arguments, *given, input=json.dumps(values), env=os.environ | {"KUBECONFIG": "/nonexistent"}
+    )
+
+
+def rendered(kind, **values):
+    found = yaml.safe_load_all(helm("template", NAME, CHART, "--namespace=own", values=values))
+    return [one for one in found if one and one["kind"] == kind]
+
+
+def run_deployment(team, namespace):
+    """Admits the Deployment's pod, and runs its arguments under its ServiceAccount."""
+    template = team.api.get(f"/apis/apps/v1/namespaces/{namespace}/deployments/{NAME}")["spec"]["template"]
+    team.api.create(
+        f"/api/v1/namespaces/{namespace}/pods?dryRun=All", template | {"metadata": {"name": "pod"}}
+    )
+    token = team.plane.token_of(namespace, template["spec"]["serviceAccountName"])
+    kubeconfig = f"--kubeconfig={team.plane.kubeconfig({'token': token})}"
+    team.exporters.append(Exporter(team.plane.folder, kubeconfig, *template["spec"]["containers"][0]["args"]))
+    scrape = team.exporter.ready().scrape()
+    assert scrape.sum("training_exporter_watch_status", status="forbidden") == 0
+    return Api(team.plane.url, team.plane.authority.certificate, token)
+
+
+def test_the_ledger_survives_install_upgrade_and_uninstall(lone_team):
+    team = lone_team
+    monitoring = [
+        kinds.Kind(name, "monitoring.coreos.com/v1") for name in ("ServiceMonitor", "PrometheusRule")
+    ]
+    kinds.install(team.api, *kinds.USUAL[1:], kinds.PADDLE, kinds.JAX, kinds.MXNET, *monitoring)
+    own = team.plane.new_namespace("exporter", labels=RESTRICTED)
+    target = (f"--kubeconfig={team.plane.kubeconfig()}", f"--namespace={own}")
+    ledger = f"/api/v1/namespaces/{own}/configmaps/{NAME}"
+
+    helm("install", NAME, CHART, *target)
+    account = run_deployment(team, own)
+    job = team.job("one").succeed()
+    job.delete()
+    team.expect(created=1, successful=1, deleted=1)
+    for forbidden in (
+        lambda: account.create(f"/api/v1/namespaces/{own}/configmaps", {"metadata": {"name": "other"}}),
+        lambda: account.get(f"/api/v1/namespaces/{own}/secrets"),
+        lambda: account.delete(job.path),
+        lambda: account.delete(ledger),
+    ):
+        with pytest.raises(ApiError, match="403"):
+            forbidden()
+    team.exporter.stop(signal.SIGTERM)
+
+    helm("upgrade", NAME, CHART, *target, values=EVERY_OPTION | {"namespaces": [team.namespace]})
+    assert not [
+        role for role in team.api.get(f"{RBAC}/clusterroles")["items"] if NAME in role["metadata"]["name"]
+    ]
+    assert team.api.exists(f"/apis/policy/v1/namespaces/{own}/poddisruptionbudgets/{NAME}")
+    for kind in monitoring:
+        assert team.api.get(f"{kind.collection(own)}/{NAME}")["metadata"]["labels"]["release"] == "stack"
+    run_deployment(team, own)
+    team.job("two")
+    team.expect(created=2, successful=1, deleted=1)
+    team.exporter.stop(signal.SIGTERM)
+
+    before = team.api.get(ledger)
+    helm("uninstall", NAME, *target)
+    assert team.api.get(ledger) == before
+    helm("install", NAME, CHART, *target, values={"tls": {"secretName": "certificate"}})
+    helm("upgrade", NAME, CHART, *target, "--reset-values")
+    run_deployment(team, own)
+    team.expect(created=2, successful=1, deleted=1)
+
+
+def test_the_plain_manifests_install_and_leave_the_ledger(lone_team, tmp_path):
+    team = lone_team
+    target = (
+        f"--kubeconfig={team.plane.kubeconfig()}",
+        f"--cache-dir={tmp_path}",
+        "-k",
+        ROOT / "deploy/manifests",
+    )
+    run("kubectl", "apply", "--warnings-as-errors", *target)
+    team.job("one")
+    run_deployment(team, NAME)
+    team.expect(created=1)
+    run("kubectl", "delete", *target, f"--selector=app.kubernetes.io/name={NAME}")
+    assert not team.api.exists(f"/apis/apps/v1/namespaces/{NAME}/deployments/{NAME}")
+    assert team.api.get(f"/api/v1/namespaces/{NAME}")["status"]["phase"] == "Active"
+    assert team.api.exists(f"/api/v1/namespaces/{NAME}/configmaps/{NAME}")
+
+
+def test_by_default_the_chart_has_the_rules_of_the_rules_file():
+    [resource] = rendered("PrometheusRule", prometheusRule={"enabled": True})
+    plain = "\n".join(line.split(" # ")[0] for line in RULES.read_text().splitlines())
+    assert resource["spec"] == yaml.safe_load(plain)
+
+
+def test_thresholds_and_routing_are_settable(tmp_path):
+    values = {
+        "enabled": True,
+        "failureRate": {"minFailures": 17, "ratio": 0.5, "for": "7m"},
+        "stuck": {"minutes": 90, "accelerators": 64},
+        "alertLabels": {"team": "ml"},
+        "runbookUrl": "https://example.com/runbook",
+        "disabled": ["TrainingExporterLedgerNew"],
+    }
+    [resource] = rendered("PrometheusRule", prometheusRule=values)
+    (tmp_path / "rules.yaml").write_text(yaml.safe_dump(resource["spec"]))
+    run("promtool", "check", "rules", tmp_path / "rules.yaml")
+    rules = {
+        rule.get("alert") or rule["record"]: rule
+        for group in resource["spec"]["groups"]
+        for rule in group["rules"]
+    }
+    rate = rules["TrainingJobFailureRateHigh"]
+    assert ("> 0.5\n" in rate["expr"], ">= 17\n" in rate["expr"], rate["for"]) == (True, True, "7m")
+    assert rate["labels"] == {"severity": "critical", "team": "ml"}
+    assert rate["annotations"]["runbook_url"] == "https://example.com/runbook#trainingjobfailureratehigh"
+    assert all(
+        part in rules["job_name:training_job_problem:lasting"]["expr"]
+        for part in ("[120m]", "[120m:1m]", ">= 90")
+    )
+    assert ">= 64" in rules["TrainingJobsStuckHoldingAccelerators"]["expr"]
+    assert "TrainingExporterLedgerNew" not in rules
+
+
+def test_tls_reaches_the_probes_and_the_service_monitor():
+    values = {"tls": {"secretName": "certificate"}, "serviceMonitor": {"enabled": True}}
+    [container] = rendered("Deployment", **values)[0]["spec"]["template"]["spec"]["containers"]
+    assert {container[probe]["httpGet"]["scheme"] for probe in ("livenessProbe", "readinessProbe")} == {
+        "HTTPS"
+    }
+    assert f"--web.tls-key-file={container['volumeMounts'][0]['mountPath']}/tls.key" in container["args"]
+    [endpoint] = rendered("ServiceMonitor", **values)[0]["spec"]["endpoints"]
+    assert (endpoint["scheme"], endpoint["tlsConfig"]["serverName"]) == ("https", f"{NAME}.own.svc")
+
+
+def test_the_sidecar_gets_the_dashboards():
+    [config_map] = rendered("ConfigMap", dashboards={"enabled": True})
+    shipped = [path.read_text() for path in (ROOT / "dashboards").glob("*.json")]
+    assert sorted(config_map["data"].values()) == sorted(shipped)
+
+
+@pytest.mark.parametrize(
+    ("values", "culprit"),
+    [
+        ({"replicas": 2}, "replicas"),
+        ({"commitInterval": "5"}, "commitInterval"),
+        ({"prometheusRule": {"failureRate": {"ratio": 25}}}, "ratio"),
+        ({"prometheusRule": {"enabled": True, "disabled": ["Typo"]}}, "Typo"),
+    ],
+)
+def test_a_wrong_value_is_refused_by_name(values, culprit):
+    with pytest.raises(RuntimeError, match=culprit):
+        rendered("Deployment", **values)

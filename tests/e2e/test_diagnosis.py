@@ -1,0 +1,153 @@
+"""Pods tell the truth, for every way that a pod belongs to a job."""
+
+import html
+
+import pytest
+
+from testbed import kinds
+from testbed.workloads import GPU, TrainJob
+
+
+def with_two_pods(team, kind):
+    """A job of two pods with 2 GPUs each: its lead, or first node, and one more."""
+    if kind == kinds.TRAINJOB:
+        job = TrainJob(team.api, team.namespace, "job", gpus=2)
+        job.reconcile(nodes=2)
+        return job, job.pod("node", 0), job.pod("node", 1, "gpu-2")
+    job = team.job("job", kind, roles={kind.lead: 1, "Worker": 1}, gpus=2)
+    return job, job.pod(kind.lead), job.pod("Worker", 0, "gpu-2")
+
+
+every_way = pytest.mark.parametrize(
+    "kind", [kinds.PYTORCH, kinds.TENSORFLOW, kinds.MPI, kinds.TRAINJOB], ids=lambda kind: kind.name
+)
+
+
+@every_way
+def test_from_a_bad_image_to_lingering_pods(team, kind):
+    team.start()
+    job, lead, worker = with_two_pods(team, kind)
+    worker.waiting("ImagePullBackOff")
+    team.expect_problems(job, not_starting="ImagePullBackOff")
+    lead.running()
+    job.run()
+    team.expect_problems(job, partial="ImagePullBackOff")
+    assert [team.value(f"training_job_{which}_replicas") for which in ("desired", "required", "running")] == [
+        2,
+        2,
+        1,
+    ]
+    assert team.value("training_job_accelerators", resource=GPU) == 4
+
+    worker.crash_looping(restarts=3)
+    team.expect_problems(job, partial="CrashLoopBackOff", crash_looping="Error")
+    assert team.value("training_job_container_restarts") == 3
+    worker.running()
+    team.expect_problems(job)
+
+    lead.exited(0)
+    # A TrainJob needs all its nodes to finish; the other kinds only their lead.
+    team.expect_problems(
+        job, **({} if kind == kinds.TRAINJOB else {"finished_but_running": "ReplicaSucceeded"})
+    )
+    job.succeed()
+    team.expect_problems(job, leftover_pods="Succeeded")
+    worker.delete(grace_seconds=30)
+    team.expect_problems(job)
+
+
+@every_way
+def test_cause_culprit_and_cost_count_once_though_the_pod_reports_last(team, kind):
+    team.start()
+    job, _, worker = with_two_pods(team, kind)
+    job.run(for_seconds=1000).fail()
+    job.delete()
+    worker.exited(137, "OOMKilled").delete()
+    labels = {"cause": "oom", "failed_pod": worker.name, "failed_node": "gpu-2", "exit_code": "137"}
+    team.expect_value("training_job_failure_info", 1, job_name="job", **labels)
+    team.expect_value("training_jobs_failure_causes_total", 1, cause="oom")
+
+    team.exporter.stop()
+    team.start()
+    team.expect(created=1, failed=1, deleted=1)
+    assert team.value("training_jobs_failure_causes_total") == 1
+    assert team.value("training_jobs_wait_seconds_count") == 1
+    assert team.value("training_jobs_run_seconds_bucket", outcome="failed", le="3600") == 1
+    seconds = team.value("training_jobs_run_seconds_sum")
+    assert seconds >= 1000
+    assert (
+        team.value("training_jobs_accelerator_seconds_total", outcome="failed", resource=GPU) == 4 * seconds
+    )
+
+
+def test_a_trainjob_finds_the_pods_of_a_jobset_too_old_to_label_them_with_its_uid(team):
+    team.start()
+    job = TrainJob(team.api, team.namespace, "job", gpus=1)
+    team.expect_problems(job, unreconciled="NoStatus")
+    job.reconcile(nodes=1)
+    job.jobset_uid = ""
+    job.pod().running()
+    job.run().set_status(trainerStatus={"progressPercentage": 40})
+    team.expect_problems(job)
+    team.expect_value("training_job_progress_ratio", 0.4)
+    assert team.value("training_job_running_replicas") == 1
+    assert team.value("training_job_info", runtime="torch", kind="TrainJob", uid=job.uid) == 1
+
+
+def test_a_reused_name_does_not_inherit_pods(team):
+    team.start()
+    old = team.job("job", gpus=1)
+    old.pod("Master").crash_looping(restarts=9)
+    old.delete()
+    team.expect_problems(team.job("job"), unreconciled="NoStatus")
+    assert team.value("training_job_accelerators") is None
+
+
+def test_a_job_is_healthy_while_kueue_queues_and_preempts_it(team):
+    team.start("--job-labels=team,absent")
+    labels = {"kueue.x-k8s.io/queue-name": "gpus", "team": "vision"}
+    job = team.job("job", roles={"Master": 1}, gpus=1, labels=labels, runPolicy={"suspend": True})
+    team.expect(created=1)
+    team.expect_problems(job)
+    job.become("Suspended").set_spec(runPolicy={"suspend": False})
+    pod = job.pod("Master", labels={"katib.kubeflow.org/experiment": "rates"}).running()
+    job.run(for_seconds=600)
+    team.expect_value("training_job_info", 1, experiment="rates")
+
+    job.set_spec(runPolicy={"suspend": True})
+    pod.delete()
+    team.expect_problems(job)
+    job.become("Suspended")
+    team.expect_value("training_jobs_transitions_total", 1, **{"from": "running", "to": "suspended"})
+    assert team.value("training_jobs_accelerator_seconds_total", outcome="suspended") >= 600
+    assert (
+        team.value(
+            "training_job_info", queue="gpus", experiment="rates", label_team="vision", label_absent=""
+        )
+        == 1
+    )
+    team.expect(created=1)
+
+
+def test_without_pods_what_needs_them_is_absent_or_unknown(team, gateway):
+    team.start("--no-pods", kubeconfig=gateway.kubeconfig())
+    job, _, worker = with_two_pods(team, kinds.PYTORCH)
+    job.run()
+    team.expect_value("training_job_state", 1, state="running")
+    for name in ("problem", "running_replicas", "accelerators", "container_restarts"):
+        assert team.value(f"training_job_{name}") is None
+    worker.exited(137, "OOMKilled")
+    job.fail()
+    team.expect_value("training_jobs_failure_causes_total", 1, cause="unknown")
+    assert not [request for request in gateway.requests if "/pods" in request]
+
+
+def test_a_hostile_reason_stays_text(team):
+    team.start()
+    reason = '<img src=x>"} 1\ntraining_forged 1'
+    team.job("job").run().pod("Master").waiting(reason)
+    team.expect_value("training_job_problem", 1, reason=reason.replace('"', '\\"').replace("\n", "\\n"))
+    assert team.exporter.scrape().sum("training_forged") is None
+    page = team.exporter.get("/").data.decode()
+    assert "<img" not in page
+    assert html.escape('<img src=x>"}') in page

@@ -1,0 +1,163 @@
+"""What others do to the ConfigMap, and to the exporter's rights."""
+
+import base64
+import zlib
+
+import pytest
+import yaml
+
+from testbed.processes import ROOT, wait_for
+from testbed.traffic import Traffic
+from testbed.workloads import Job
+from tests.e2e.team import READ, STATE
+
+
+def store(team, **content):
+    team.api.create(team.ledger.removesuffix("/ledger"), {"metadata": {"name": "ledger"}, **content})
+
+
+def sealed(body):
+    return base64.b64encode(body + zlib.crc32(body).to_bytes(4, "little")).decode()
+
+
+def test_two_writers_count_as_one(team):
+    first, second = team.start(), team.start()
+    traffic = Traffic(team.api, [team.namespace], seed=3)
+    for _ in range(15):
+        traffic.advance()
+    team.expect(first, **traffic.tally)
+    team.expect(second, **traffic.tally)
+    assert sum(
+        one.scrape().sum("training_exporter_ledger_commits_total", result="conflict")
+        for one in (first, second)
+    )
+
+
+def test_what_another_tool_adds_is_kept(team):
+    team.start()
+    added = {
+        "metadata": {"annotations": {"backup": "daily"}, "labels": {"owner": "ml"}},
+        "data": {"note": "mine"},
+    }
+    team.api.patch(team.ledger, added)
+    team.job("one")
+    team.expect(created=1)
+    stored = team.api.get(team.ledger)
+    assert stored["metadata"]["annotations"] == {"backup": "daily"}
+    assert stored["metadata"]["labels"] == {
+        "owner": "ml",
+        "app.kubernetes.io/managed-by": "training-job-exporter",
+    }
+    assert stored["data"] == {"note": "mine"}
+    assert "ownerReferences" not in stored["metadata"]
+
+
+@pytest.mark.parametrize("replacement", ["none", "blank", "older"])
+def test_a_deleted_ledger_is_written_again_from_memory(team, replacement):
+    team.start()
+    older = team.api.get(team.ledger)["binaryData"]
+    team.job("gone").delete()
+    team.expect(created=1, deleted=1)
+    team.api.delete(team.ledger)
+    if replacement != "none":
+        store(team, binaryData=older if replacement == "older" else {})
+    team.job("next")
+    team.expect(created=2, deleted=1)
+    team.expect_log("writing it again from memory")
+    team.exporter.stop()
+    team.start()
+    team.expect(created=2, deleted=1)
+
+
+def test_an_idle_exporter_notices_that_its_ledger_is_gone(team):
+    team.start()
+    commits = team.own("ledger_commits_total", result="ok")
+    team.api.delete(team.ledger)
+    wait_for(lambda: team.own("ledger_commits_total", result="ok") == commits + 1, "the next commit", 100)
+    assert team.api.exists(team.ledger)
+
+
+@pytest.mark.parametrize("flags", [[], ["--leader-elect"]])
+@pytest.mark.parametrize(
+    ("content", "complaint"),
+    [
+        ({"binaryData": {"ledger": base64.b64encode(b"TJXL\x01 torn").decode()}}, "is damaged"),
+        ({"binaryData": {"ledger": sealed(b"TJXL\x02")}}, "needs a newer release"),
+        ({"data": {"settings": "of another program"}}, "is damaged"),
+    ],
+)
+def test_an_unusable_ledger_is_left_untouched(team, content, complaint, flags):
+    store(team, **content)
+    before = team.api.get(team.ledger)
+    assert team.launch(*flags).child.wait(30) == 1
+    for part in (complaint, f"{team.namespace}/ledger", "scale the exporter to 0"):
+        assert part in team.exporter.log
+    assert team.api.get(team.ledger) == before
+
+
+def test_a_ledger_emptied_while_it_runs_stops_it(team):
+    team.start()
+    team.api.patch(team.ledger, {"binaryData": None})
+    team.job("one")
+    assert team.exporter.child.wait(30) == 1
+
+
+def test_a_stored_ledger_of_format_1_is_served(team):
+    fixture = yaml.safe_load((ROOT / "tests/fixtures/ledger-format-1.yaml").read_text())
+    store(team, binaryData=fixture["binaryData"])
+    served = team.start().scrape().counters(job_namespace="team", framework="trainjob")
+    assert served == {"created": 1, "restarted": 2, "successful": 3, "failed": 4, "deleted": 5}
+
+
+@pytest.mark.parametrize("flags", [[], ["--leader-elect"]])
+def test_while_writes_are_forbidden_nothing_new_is_shown_and_nothing_is_lost(team, flags):
+    team.grant("read", READ)
+    team.grant("state", STATE)
+    job = team.job("one")
+    team.start(*flags, kubeconfig=team.plane.kubeconfig({"token": team.account()}))
+    team.expect(created=1)
+    team.revoke("state")
+    team.job("two")
+    job.succeed()
+    wait_for(lambda: team.own("ledger_pending_seconds") > 1, "the pending change to be reported")
+    assert team.counters()["successful"] == 0
+    if flags:
+        team.expect_log("no longer leading")
+        assert team.counters() == {}
+    team.grant("state", STATE)
+    team.expect(created=2, successful=1)
+
+
+def test_a_forbidden_kind_or_namespace_disturbs_no_other(team):
+    other = team.plane.new_namespace()
+    team.grant("read", READ | {"resources": ["pytorchjobs"]})
+    team.grant("state", STATE)
+    Job(team.api, other, "hidden")
+    job = team.job("seen").run()
+    team.start(f"--namespaces={other}", kubeconfig=team.plane.kubeconfig({"token": team.account()}))
+    team.expect(created=1)
+    for kind in ("PyTorchJob", "TFJob", "Pod"):
+        team.expect_watch(kind, "forbidden")
+    team.expect_problems(job)
+    assert team.value("training_job_running_replicas") is None
+
+    team.grant("read", READ, other)
+    team.expect_watch("PyTorchJob", "ok")
+    wait_for(
+        lambda: team.exporter.scrape().counters(job_namespace=other).get("created"), "the other namespace"
+    )
+
+
+def test_a_narrower_scope_deletes_nothing_and_a_wider_one_replays_nothing_twice(team):
+    other = team.plane.new_namespace()
+    outside = Job(team.api, other, "outside")
+    team.start(cluster_wide=True).stop()
+    team.start()
+    team.job("brief").delete()
+    team.expect(created=1, deleted=1)
+    team.exporter.stop()
+    outside.succeed()
+    team.start(cluster_wide=True)
+    team.expect(created=1, deleted=1)
+    counted = team.exporter.scrape().counters(job_namespace=other)
+    assert (counted["created"], counted["successful"], counted["deleted"]) == (1, 1, 0)

@@ -1,0 +1,163 @@
+"""From the cluster through a real Prometheus, to Alertmanager's webhook and to the dashboards' queries."""
+
+import json
+import re
+import signal
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from deploy.demo.stories import NAMESPACES, STORIES
+from testbed import kinds
+from testbed.monitoring import Alertmanager, Prometheus
+from testbed.processes import ROOT, unused_port, wait_for
+from testbed.traffic import Traffic
+from tests.e2e.team import eventually
+
+DASHBOARDS = {path.stem: json.loads(path.read_text()) for path in (ROOT / "dashboards").glob("*.json")}
+VARIABLES = {
+    "$namespace": ".*",
+    "$framework": ".*",
+    "$exporter": ".*",
+    "$job_name": "resnet",
+    "$__range": "1h",
+    "$__interval": "5m",
+    "$__rate_interval": "1m",
+}
+
+
+@pytest.fixture
+def webhook():
+    """Its `alerts` are those that it has been sent."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            server.alerts += json.loads(self.rfile.read(int(self.headers["Content-Length"])))["alerts"]
+            self.send_response(200)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.alerts = []
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_failing_jobs_page_and_replacing_the_exporter_does_not(team, tmp_path, webhook, request):
+    # History to adopt: these fail before the shortened window in which a series counts as new.
+    for number in range(8):
+        team.job(f"old-{number}").fail()
+    time.sleep(3)
+    ports = [unused_port(), unused_port()]
+    first = team.start("--leader-elect", port=ports[0])
+    manager = Alertmanager(tmp_path, f"http://127.0.0.1:{webhook.server_port}")
+    request.addfinalizer(manager.stop)
+    short = {"for: 5m # failureRate.for": "for: 2s", "time() - 3600": "time() - 2", "[1h]": "[2m]"}
+    prometheus = Prometheus(tmp_path, ports, short, manager)
+    request.addfinalizer(prometheus.stop)
+
+    def failures_seen():
+        return [
+            float(one["value"][1]) for one in prometheus.query("job_namespace:training_jobs_failed:rise1h")
+        ]
+
+    def pages():
+        return [alert for alert in webhook.alerts if alert["labels"]["severity"] == "critical"]
+
+    eventually(failures_seen, [0])
+    team.start("--leader-elect", port=ports[1])
+    first.stop(signal.SIGTERM)
+    wait_for(
+        lambda: prometheus.query(f'training_jobs_failed_total{{instance="127.0.0.1:{ports[1]}"}} == 8'),
+        "the new pod",
+    )
+    eventually(failures_seen, [0], stays=6)
+    assert pages() == []
+
+    team.job("good").succeed()
+    for number in range(5):
+        team.job(f"new-{number}").fail()
+    page = wait_for(pages, "a page")[0]
+    assert page["labels"] == {
+        "alertname": "TrainingJobFailureRateHigh",
+        "job_namespace": team.namespace,
+        "severity": "critical",
+    }
+    assert page["annotations"]["summary"].startswith("83.33% of the training jobs")
+    assert failures_seen() == [5]
+
+
+def filled(query):
+    for name, value in VARIABLES.items():
+        query = query.replace(name, value)
+    assert "$" not in query
+    return query
+
+
+def result_of(prometheus, target):
+    if target["instant"]:
+        return prometheus.query(filled(target["expr"]))
+    now = time.time()
+    return prometheus.call(
+        "query_range", {"query": filled(target["expr"]), "start": now - 60, "end": now, "step": 5}
+    )["result"]
+
+
+def test_every_query_of_every_dashboard_has_data_in_the_demo(lone_team, tmp_path, request):
+    team = lone_team
+    kinds.install(team.api, *kinds.USUAL[1:])
+    traffic = Traffic(team.api, [team.plane.new_namespace(name) for name in NAMESPACES], seed=1)
+    prometheus = Prometheus(tmp_path, [team.start(cluster_wide=True).port])
+    request.addfinalizer(prometheus.stop)
+    for story in STORIES:
+        traffic.tally.update(story(team.api))
+    for _ in range(12):
+        traffic.advance()
+
+    assert len(DASHBOARDS) == 3
+    panels = {
+        (name, panel["title"]): panel
+        for name, board in DASHBOARDS.items()
+        for panel in board["panels"]
+        if panel["type"] != "row"
+    }
+    for place, panel in panels.items():
+        assert panel["targets"]
+        for target in panel["targets"]:
+            wait_for(lambda target=target: result_of(prometheus, target), f"data for {place}", 30)
+    for variable in (
+        one for board in DASHBOARDS.values() for one in board["templating"]["list"] if one["type"] == "query"
+    ):
+        selector, label = re.fullmatch(r"label_values\((.*), (\w+)\)", filled(variable["query"])).groups()
+        assert prometheus.call(f"label/{label}/values", {"match[]": selector})
+
+    def figures():
+        titles = {
+            "created": "Created",
+            "successful": "Successful",
+            "failed": "Failed",
+            "restarted": "Restarts",
+        }
+        return {
+            name: int(result_of(prometheus, panels["overview", title]["targets"][0])[0]["value"][1])
+            for name, title in titles.items()
+        }
+
+    eventually(figures, {name: count for name, count in traffic.tally.items() if name != "deleted"})
+
+
+@pytest.mark.parametrize("name", sorted(DASHBOARDS))
+def test_a_dashboard_imports_without_edits(name):
+    board = DASHBOARDS[name]
+    variables = board["templating"]["list"]
+    assert "__inputs" not in board
+    assert len({variable["id"] for variable in variables}) == len(variables)
+    assert len({panel["id"] for panel in board["panels"]}) == len(board["panels"])
+    used = set(re.findall(r"\$\{?([a-z]\w*)", json.dumps(board)))
+    assert used == {variable["name"] for variable in variables}
+    for panel in board["panels"]:
+        assert panel["type"] == "row" or (
+            panel["description"] and panel["datasource"]["uid"] == "${datasource}"
+        )

@@ -1,0 +1,138 @@
+"""Crashes of the exporter, and failures of what lies between it and etcd."""
+
+import random
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import urllib3
+
+from testbed.processes import wait_for
+from testbed.traffic import Traffic
+from tests.e2e.team import eventually
+
+
+def test_a_silent_watch_is_replaced(team, gateway):
+    team.start(kubeconfig=gateway.kubeconfig())
+    job = team.job("one")
+    team.expect(created=1)
+    gateway.mute()
+    job.succeed()
+    team.expect(created=1, successful=1, seconds=150)
+    assert team.own("history_gaps_total") == 0
+
+
+def test_no_counter_falls_or_miscounts_under_repeated_kill_9(team):
+    team.start()
+    traffic, dice, highest = Traffic(team.api, [team.namespace], seed=1, at_a_time=3), random.Random(1), {}
+
+    def churn():
+        for _ in range(40):
+            traffic.advance()
+            time.sleep(0.3)
+
+    with ThreadPoolExecutor(1) as pool:
+        playing = pool.submit(churn)
+        while not playing.done():
+            team.exporter.stop()
+            team.launch()
+            deadline = time.monotonic() + dice.uniform(0.05, 1.5)
+            while time.monotonic() < deadline:
+                time.sleep(0.02)
+                try:
+                    shown = team.counters()
+                except urllib3.exceptions.HTTPError:
+                    continue
+                assert all(value >= highest.get(name, 0) for name, value in shown.items())
+                highest |= shown
+        playing.result()
+    assert len(team.exporters) > 5
+    team.expect(**traffic.tally)
+    team.expect_value("training_jobs_failure_causes_total", traffic.tally["failed"])
+
+
+def test_cut_connections_lose_nothing(team, gateway):
+    team.start(kubeconfig=gateway.kubeconfig())
+    traffic = Traffic(team.api, [team.namespace], seed=2, at_a_time=3)
+    for _ in range(8):
+        traffic.advance()
+        gateway.cut()
+        time.sleep(0.3)
+    team.expect(**traffic.tally)
+    assert team.own("history_gaps_total") == 0
+
+
+def test_a_commit_whose_reply_is_lost_counts_and_is_logged_once(team, gateway):
+    gateway.replies_to_lose = 3
+    team.start(kubeconfig=gateway.kubeconfig())
+    job = team.job("one")
+    team.expect(created=1)
+    job.succeed()
+    team.expect(created=1, successful=1)
+    assert gateway.replies_to_lose == 0
+    assert team.exporter.log.count(job.uid) == 2
+    assert "resuming from commit" not in team.exporter.log
+
+
+def test_an_api_server_that_is_down_is_waited_for_and_its_lost_history_is_reported(lone_team):
+    team = lone_team
+    team.plane.servers["kube-apiserver"].stop()
+    team.launch()
+    team.expect_log("will retry")
+    assert [team.exporter.get(path).status for path in ("/healthz", "/readyz")] == [200, 503]
+    team.plane.start_api_server()
+    kept, replaced = team.job("kept"), team.job("replaced")
+    team.expect(created=2)
+
+    team.exporter.child.send_signal(signal.SIGSTOP)
+    team.plane.restart_api_server()
+    kept.succeed()
+    replaced.delete()
+    team.job("replaced")
+    team.plane.restart_api_server()
+    team.exporter.child.send_signal(signal.SIGCONT)
+    team.expect(created=3, successful=1, deleted=1)
+    assert team.own("history_gaps_total", kind="PyTorchJob") == 1
+    assert team.exporter.get("/readyz").status == 200
+
+
+def test_after_an_etcd_restore_it_counts_on_from_the_restored_ledger(lone_team):
+    team = lone_team
+    team.start()
+    old = team.job("old").run()
+    team.expect(created=1)
+    snapshot = team.plane.save_etcd()
+    for number in range(40):
+        team.job(f"undone-{number}").succeed()
+    team.expect(created=41, successful=40)
+
+    team.plane.restore_etcd(snapshot)
+    old.pod("Worker").waiting("ImagePullBackOff")
+    team.job("new").fail()
+    team.expect(created=2, failed=1, seconds=90)
+    team.expect_log("etcd restore")
+    assert team.own("history_gaps_total", kind="PyTorchJob") >= 1
+    team.expect_problems(old, partial="ImagePullBackOff")
+
+
+def test_a_restore_that_leaves_the_ledger_alone_does_not_blind_the_watch(lone_team):
+    team = lone_team
+    team.start("--read-only")
+    job = team.job("one")
+    snapshot = team.plane.save_etcd()
+    for _ in range(100):
+        job.set_spec(noise=time.time())
+    eventually(lambda: team.own("events_total"), 101)
+    team.plane.restore_etcd(snapshot)
+    job.succeed()
+    team.expect(created=1, successful=1)
+
+
+def test_sigterm_exits_0_even_if_the_api_server_is_frozen(lone_team):
+    team = lone_team
+    team.start("--leader-elect", "--commit-interval=1h")
+    team.job("one")
+    wait_for(lambda: team.own("ledger_pending_seconds"), "a pending change")
+    team.plane.servers["kube-apiserver"].child.send_signal(signal.SIGSTOP)
+    assert team.exporter.stop(signal.SIGTERM) == 0
+    assert "without a last commit" in team.exporter.log

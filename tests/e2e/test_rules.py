@@ -1,0 +1,220 @@
+"""Each alert fires when it should and stays quiet when it should, by promtool."""
+
+import json
+
+import pytest
+import yaml
+
+from testbed.monitoring import RULES
+from testbed.processes import ROOT, run
+
+ALERTS = {
+    rule["alert"]: rule
+    for group in yaml.safe_load(RULES.read_text())["groups"]
+    for rule in group["rules"]
+    if "alert" in rule
+}
+JOB = 'job_namespace="ml",framework="pytorch"'
+OWN = 'namespace="own",job="exporter"'
+
+
+def totals(failed, successful, pod="a", first_created=-1e6):
+    """In promtool's notation, a sample a minute: `3x9` is ten samples of 3, and `_x9` nine of none."""
+    labels = f'{{{JOB},pod="{pod}"}}'
+    return {
+        f"training_jobs_failed_total{labels}": failed,
+        f"training_jobs_successful_total{labels}": successful,
+        f"training_jobs_created_total{labels}": failed,
+        f"training_jobs_first_created_timestamp_seconds{labels}": f"{first_created:.0f}x300",
+    }
+
+
+def problem(values, reason="ImagePullBackOff", pod="a"):
+    return {
+        f'training_job_problem{{{JOB},job_name="j",problem="partial",reason="{reason}",pod="{pod}"}}': values
+    }
+
+
+def held(count):
+    return {f'training_job_accelerators{{{JOB},job_name="j",resource="nvidia.com/gpu"}}': f"{count}x90"}
+
+
+def own(name, values, labels=""):
+    return {f"training_exporter_{name}{{{OWN}{labels}}}": values}
+
+
+LEADS = own("leader", "1x300")
+RATE = "TrainingJobFailureRateHigh"
+
+# Name: (alert, series, minutes at which it fires, minutes at which it is quiet)
+CASES = {
+    "a burst": (RATE, totals("10x29 15x100", "90x29 100x100"), [36, 85], [29, 33, 95]),
+    "four failures": (RATE, totals("0x29 4x100", "0x130"), [], [40]),
+    "exactly a quarter": (RATE, totals("0x29 5x100", "0x29 15x100"), [], [40]),
+    "adopted history": (RATE, totals("_x30 80x100", "_x30 3x100"), [], [40, 100]),
+    "born with its failures": (RATE, totals("_x30 6x100", "_x30 0x100", first_created=1700), [40], [100]),
+    "a new pod": (
+        RATE,
+        totals("50x29 stale", "1x29 stale") | totals("_x33 50x100", "_x33 1x100", "b"),
+        [],
+        [40, 60],
+    ),
+    "failures between pods": (
+        RATE,
+        totals("50x29 stale", "1x29 stale") | totals("_x60 56x50", "_x60 1x50", "b"),
+        [70],
+        [],
+    ),
+    "a lagging second pod": (
+        RATE,
+        totals("0x29 4 stale 4x50", "0x90") | totals("0x90", "0x90", "b"),
+        [],
+        [45],
+    ),
+    "a reset ledger": (RATE, totals("500x29 40x100", "900x29 2x100"), [], [40, 80]),
+    "failures after a reset": (RATE, totals("500x29 40x9 46x50", "900x29 2x60"), [50], [39]),
+    "successes after a reset": (RATE, totals("500x29 40x9 46x50", "900x29 2x9 102x50"), [], [50]),
+    "catching up after hours": (RATE, totals("0x9 stale _x190 9x50", "0x9 stale _x190 0x50"), [], [215]),
+    "preemptions": (
+        RATE,
+        totals("0x90", "0x90") | {f'training_jobs_transitions_total{{{JOB},to="suspended"}}': "0+9x90"},
+        [],
+        [60],
+    ),
+    "a lasting problem": ("TrainingJobStuck", problem("1x60 stale"), [31, 60], [25, 66]),
+    "a passing problem": ("TrainingJobStuck", problem("1x15 stale"), [], [15, 35]),
+    "a flipping reason and a new pod": (
+        "TrainingJobStuck",
+        problem("1x9 stale 1x9 stale")
+        | problem("_x10 1 stale", "ErrImagePull")
+        | problem("_x23 1x30", pod="b"),
+        [35],
+        [],
+    ),
+    "a stuck node's worth": ("TrainingJobsStuckHoldingAccelerators", problem("1x90") | held(8), [45], [30]),
+    "one stuck accelerator": ("TrainingJobsStuckHoldingAccelerators", problem("1x90") | held(1), [], [60]),
+    "healthy accelerators": ("TrainingJobsStuckHoldingAccelerators", held(64), [], [60]),
+    "no target": ("TrainingExporterDown", own("leader", "1x9 stale"), [16, 100], [9, 12]),
+    "one of two exporters gone": (
+        "TrainingExporterDown",
+        LEADS | {'training_exporter_leader{job="other"}': "1x9 stale"},
+        [16],
+        [9],
+    ),
+    "only standbys": ("TrainingExporterNoLeader", own("leader", "1x9 0x20"), [16], [12]),
+    "a leader and a standby": (
+        "TrainingExporterNoLeader",
+        LEADS | own("leader", "0x30", ',pod="b"'),
+        [],
+        [20],
+    ),
+    "no commits": (
+        "TrainingExporterCommitsStalled",
+        own("ledger_pending_seconds", "4x9 60+60x9"),
+        [12],
+        [9, 11],
+    ),
+    "forbidden": (
+        "TrainingExporterWatchBroken",
+        own("watch_status", "1x30", ',status="forbidden"'),
+        [11],
+        [5],
+    ),
+    "not installed": (
+        "TrainingExporterWatchBroken",
+        own("watch_status", "1x30", ',status="absent"'),
+        [],
+        [20],
+    ),
+    "silence": (
+        "TrainingExporterWatchStale",
+        own("last_sync_timestamp_seconds", "0+60x20 1200x20"),
+        [32],
+        [20, 27],
+    ),
+    "a growing ledger": (
+        "TrainingExporterLedgerNearlyFull",
+        own("ledger_bytes", "780000x19 790000x20"),
+        [31],
+        [19],
+    ),
+    "a new ledger": (
+        "TrainingExporterLedgerNew",
+        own("ledger_created_timestamp_seconds", "-99999x9 600x60"),
+        [11],
+        [9, 45],
+    ),
+}
+
+
+def promtool(folder, series, **checks):
+    inputs = [{"series": name, "values": values} for name, values in series.items()]
+    test = {"rule_files": [str(RULES)], "tests": [{"interval": "1m", "input_series": inputs, **checks}]}
+    (folder / "test.yaml").write_text(json.dumps(test))
+    assert "SUCCESS" in run("promtool", "test", "rules", folder / "test.yaml")
+
+
+def expecting(expression, minute, value):
+    return {
+        "expr": f"sum({expression}) or vector(0)",
+        "eval_time": f"{minute}m",
+        "exp_samples": [{"labels": "{}", "value": value}],
+    }
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_alert(tmp_path, case):
+    alert, series, firing, quiet = CASES[case]
+    alerts = f'ALERTS{{alertname="{alert}",alertstate="firing"}}'
+    promtool(
+        tmp_path,
+        series,
+        promql_expr_test=[expecting(alerts, minute, int(minute in firing)) for minute in firing + quiet],
+    )
+
+
+def test_history_gaps_raise_no_alert(tmp_path):
+    promtool(
+        tmp_path, LEADS | own("history_gaps_total", "0+5x60"), promql_expr_test=[expecting("ALERTS", 60, 0)]
+    )
+
+
+def test_a_stuck_job_is_named_with_its_problem_and_reason(tmp_path):
+    labels = {"job_namespace": "ml", "framework": "pytorch", "job_name": "j", "problem": "partial"}
+    annotations = {
+        "summary": "Training job ml/j is stuck: partial (ImagePullBackOff).",
+        "runbook": "docs/runbook.md#trainingjobstuck",
+    }
+    alert = {
+        "exp_labels": labels | {"reason": "ImagePullBackOff", "severity": "warning"},
+        "exp_annotations": annotations,
+    }
+    promtool(
+        tmp_path,
+        problem("1x60"),
+        alert_rule_test=[{"eval_time": "40m", "alertname": "TrainingJobStuck", "exp_alerts": [alert]}],
+    )
+
+
+def test_rises_add_up_exactly_across_pods_outages_and_new_series(tmp_path):
+    series = totals("100+1x20 stale", "0x20 stale") | totals("_x150 130+1x20 150x30", "_x150 0x50", "b")
+    series[f'training_jobs_accelerator_seconds_total{{{JOB},outcome="failed"}}'] = "_x160 7200x40"
+    rise = 'sum_over_time(job_namespace_framework:training_jobs:rise{{counter="{}"}}[1d])'.format
+    promtool(
+        tmp_path,
+        series,
+        promql_expr_test=[
+            expecting(rise("failed"), 190, 50),
+            expecting(rise("accelerator_seconds"), 190, 7200),
+        ],
+    )
+
+
+@pytest.mark.parametrize("alert", ALERTS)
+def test_every_alert_has_a_severity_a_summary_a_runbook_section_and_both_kinds_of_case(alert):
+    assert ALERTS[alert]["labels"]["severity"] in ("warning", "critical")
+    assert ALERTS[alert]["annotations"]["summary"]
+    assert ALERTS[alert]["annotations"]["runbook"] == f"docs/runbook.md#{alert.lower()}"
+    assert f"\n## {alert}\n" in (ROOT / "docs/runbook.md").read_text()
+    assert any(case[0] == alert and case[2] for case in CASES.values())
+    assert any(case[0] == alert and case[3] for case in CASES.values())

@@ -1,0 +1,95 @@
+"""The exporter's own routes, and clients that misbehave."""
+
+import contextlib
+import gzip
+import shutil
+import socket
+import ssl
+
+import pytest
+import urllib3
+
+from testbed.certificates import Authority
+from testbed.exporter import Scrape
+from testbed.processes import wait_for
+
+
+def connect(exporter):
+    return socket.create_connection(("127.0.0.1", exporter.port), timeout=30)
+
+
+def exchange(exporter, request):
+    with connect(exporter) as connection:
+        connection.sendall(request)
+        return connection.makefile("rb").read()
+
+
+def test_a_long_scrape_is_whole_in_every_framing(team):
+    # More than one page of a list, too.
+    for number in range(520):
+        team.job(f"job-{number}")
+    exporter = team.start()
+    compressed = exporter.pool.request(
+        "GET", f"{exporter.url}/metrics?x=1", headers={"Accept-Encoding": "gzip"}, decode_content=False
+    )
+    assert compressed.headers["Transfer-Encoding"] == "chunked"
+    old_style = exchange(exporter, b"GET /metrics HTTP/1.0\r\n\r\n").split(b"\r\n\r\n", 1)[1]
+    for body in (exporter.get("/metrics").data, gzip.decompress(compressed.data), old_style):
+        scrape = Scrape(body.decode())
+        assert scrape.sum("training_job_state") == 520
+        assert scrape.sum("process_start_time_seconds") > 0
+    assert exchange(exporter, b"HEAD /metrics HTTP/1.1\r\nConnection: close\r\n\r\n").endswith(
+        b"'unsafe-inline'\r\n\r\n"
+    )
+    assert b"and 470 more" in exporter.get("/").data
+
+
+@pytest.mark.parametrize(
+    ("request_bytes", "status"),
+    [
+        (b"GET /nothing HTTP/1.0\r\n\r\n", b"404"),
+        (b"POST /metrics HTTP/1.0\r\n\r\n", b"405"),
+        (b"\x16\x03\x01 not http\r\n\r\n", b"400"),
+        (b"GET /metrics HTTP/1.1\r\nContent-Length: 99999999999\r\n\r\n", b"413"),
+        (b"GET /metrics HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n", b"413"),
+        (b"GET /metrics HTTP/1.1\r\nCookie: " + b"x" * 200_000 + b"\r\n\r\n", b"431"),
+        (b"GET /healthz HTTP/1.0\r\nCookie: " + b"x" * 30_000 + b"\r\n\r\n", b"200"),
+    ],
+    ids=lambda value: value[:24].decode(),
+)
+def test_a_request_gets_a_clear_answer(team, request_bytes, status):
+    assert exchange(team.start(), request_bytes).split()[1] == status
+
+
+def test_slow_and_idle_clients_stall_nothing_and_are_dropped(team):
+    exporter = team.start("--leader-elect")
+    with contextlib.ExitStack() as stack:
+        clients = [stack.enter_context(connect(exporter)) for _ in range(300)]
+        clients[-1].sendall(b"GET /metrics HTTP/1.1\r\nNever: finished")
+        clients[-2].sendall(b"GET /metrics HTTP/1.1\r\n\r\n" * 2000)
+        renewed = team.api.get(team.lease)["spec"]["renewTime"]
+        team.job("one")
+        team.expect(created=1)
+        wait_for(lambda: team.api.get(team.lease)["spec"]["renewTime"] != renewed, "a renewal")
+        assert exporter.scrape().sum("process_open_fds") < 300
+        assert [clients[index].recv(1) for index in (0, -3, -1)] == [b""] * 3
+
+
+def test_https_picks_up_a_renewed_certificate_and_survives_half_a_renewal(team, tmp_path):
+    authority = Authority(tmp_path)
+    served, renewed = authority.issue("served", "/CN=first"), authority.issue("renewed", "/CN=second")
+    exporter = team.launch(f"--web.tls-cert-file={served.certificate}", f"--web.tls-key-file={served.key}")
+    exporter.url = exporter.url.replace("http:", "https:")
+    exporter.pool = urllib3.PoolManager(ca_certs=str(authority.certificate), retries=False, timeout=10)
+    team.job("one")
+    team.expect(created=1)
+
+    def name():
+        context = ssl.create_default_context(cafile=authority.certificate)
+        with context.wrap_socket(connect(exporter), server_hostname="127.0.0.1") as connection:
+            return connection.getpeercert()["subject"][0][0][1]
+
+    shutil.copy(renewed.certificate, served.certificate)
+    wait_for(lambda: name() == "first" and "keeping the earlier certificate" in exporter.log, "a complaint")
+    shutil.copy(renewed.key, served.key)
+    wait_for(lambda: name() == "second", "the new certificate")
