@@ -31,9 +31,11 @@ find_path(RAPIDJSON_INCLUDE_DIR rapidjson/document.h REQUIRED)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion $<$<BOOL:${TJE_WERROR}>:-Werror>)
 add_link_options(-pie LINKER:--as-needed,-z,relro,-z,now)
 if(TJE_SANITIZE OR TJE_FUZZ)
-  add_compile_options(-O1 -g1 -D_GLIBCXX_ASSERTIONS -fsanitize=address,undefined -fno-sanitize-recover=all
-                      $<$<BOOL:${TJE_FUZZ}>:-fsanitize=fuzzer-no-link>)
+  add_compile_options(-g1 -D_GLIBCXX_ASSERTIONS -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
+endif()
+if(TJE_FUZZ)
+  add_compile_options(-O1 -fsanitize=fuzzer-no-link)
 endif()
 
 add_subdirectory(json)

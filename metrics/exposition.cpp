@@ -3,12 +3,17 @@
 #include <prometheus/metric_family.h>
 #include <prometheus/text_serializer.h>
 
+#include <algorithm>
+#include <charconv>
 #include <limits>
+
+#include "metrics/prefetch.hpp"
 
 namespace metrics {
 namespace {
 
-constexpr std::size_t samples_per_piece = 400;
+constexpr std::size_t piece_bytes = std::size_t{48} * 1024;
+constexpr std::size_t histograms_per_piece = 32;
 
 bool is_served(const JobReport& report, const Snapshot& snapshot) {
   const auto& job = *report.job;
@@ -19,29 +24,59 @@ bool is_served(const JobReport& report, const Snapshot& snapshot) {
   return finished && snapshot.taken - *finished < std::chrono::hours(1);
 }
 
-/// A run of one family's samples.
+void append_label(std::string& out, std::string_view label, std::string_view value) {
+  if (out.back() != '{') out += ',';
+  (out += label) += "=\"";
+  while (!value.empty()) {
+    const auto* special =
+        std::ranges::find_if(value, [](char c) { return c == '\\' || c == '"' || c == '\n'; });
+    out.append(value.begin(), special);
+    if (special == value.end()) break;
+    (out += '\\') += *special == '\n' ? 'n' : *special;
+    value = {special + 1, value.end()};
+  }
+  out += '"';
+}
+
+/// A run of one family's samples. prometheus-cpp writes its header and its histograms. Plain samples,
+/// of which there can be a hundred thousand, are written here, in a fraction of its time.
 class Piece final : public Samples {
  public:
   explicit Piece(const Family& family) : family_(family) {}
-  [[nodiscard]] bool full() const { return metrics_.size() >= samples_per_piece; }
+  [[nodiscard]] bool full() const {
+    return lines_.size() >= piece_bytes || histograms_.size() >= histograms_per_piece;
+  }
 
   Piece& about(const SeriesKey& series) { return about(series.kind, series.job_namespace); }
-  Piece& about(Kind kind, const std::string& job_namespace) {
-    subject_ = {{"job_namespace", job_namespace}, {"framework", std::string(spec_of(kind).framework)}};
+  Piece& about(Kind kind, std::string_view job_namespace) {
+    subject_ = {{"job_namespace", job_namespace}, {"framework", spec_of(kind).framework}};
     return *this;
   }
-  Piece& named(const std::string& job_name) {
-    subject_.push_back({"job_name", job_name});
+  Piece& named(std::string_view job_name) {
+    subject_.emplace_back("job_name", job_name);
     return *this;
   }
 
   void add(Values labels, double value) override {
-    auto& metric = start(labels);
-    metric.counter.value = metric.gauge.value = value;
+    lines_ += family_.name;
+    if (!subject_.empty() || !labels.empty()) {
+      lines_ += '{';
+      each_label(labels, [this](auto label, auto text) { append_label(lines_, label, text); });
+      lines_ += '}';
+    }
+    std::array<char, 32> digits{};
+    const auto whole = static_cast<std::int64_t>(std::min(value, 1e18));
+    auto* end = static_cast<double>(whole) == value ? std::to_chars(digits.begin(), digits.end(), whole).ptr
+                                                    : std::to_chars(digits.begin(), digits.end(), value).ptr;
+    (lines_ += ' ').append(digits.begin(), end) += '\n';
   }
 
   void add(Values labels, const Bounds& bounds, const Histogram& histogram) override {
-    auto& out = start(labels).histogram;
+    auto& metric = histograms_.emplace_back();
+    each_label(labels, [&](auto label, auto text) {
+      metric.label.push_back({std::string(label), std::string(text)});
+    });
+    auto& out = metric.histogram;
     out.sample_sum = static_cast<double>(histogram.sum);
     for (std::size_t i = 0; i < histogram.buckets.size(); ++i) {
       out.sample_count += histogram.buckets.at(i);
@@ -50,28 +85,27 @@ class Piece final : public Samples {
     }
   }
 
-  std::string text(bool with_header) && {
-    if (metrics_.empty()) return {};
-    std::vector<prometheus::MetricFamily> one(1);
-    one[0] = {family_.name, with_header ? family_.help : "", family_.type, std::move(metrics_)};
-    auto text = prometheus::TextSerializer().Serialize(one);
-    // The serializer always writes a TYPE line, and a family may have only one.
-    return with_header ? std::move(text) : std::move(text.erase(0, text.find('\n') + 1));
+  void write_to(std::string& text, bool with_header) && {
+    if (!histograms_.empty() || (with_header && !lines_.empty())) {
+      const auto written = prometheus::TextSerializer().Serialize(
+          {{family_.name, family_.help, family_.type, std::move(histograms_)}});
+      // The serializer always starts with HELP and TYPE, which a family may have only once.
+      text.append(written, with_header ? 0 : written.find('\n', written.find("\n# TYPE ") + 1) + 1);
+    }
+    text += lines_;
   }
 
  private:
-  prometheus::ClientMetric& start(Values labels) {
-    auto& metric = metrics_.emplace_back();
-    metric.label.reserve(subject_.size() + labels.size());
-    metric.label.assign(subject_.begin(), subject_.end());
-    for (std::size_t i = 0; i < labels.size(); ++i)
-      metric.label.push_back({family_.labels.at(i), std::string(labels[i])});
-    return metric;
+  template <class Visit>
+  void each_label(Values labels, Visit visit) const {
+    for (const auto& [label, text] : subject_) visit(label, text);
+    for (std::size_t i = 0; i < labels.size(); ++i) visit(std::string_view(family_.labels.at(i)), labels[i]);
   }
 
   const Family& family_;
-  std::vector<prometheus::ClientMetric::Label> subject_;
-  std::vector<prometheus::ClientMetric> metrics_;
+  std::vector<std::pair<std::string_view, std::string_view>> subject_;
+  std::string lines_;
+  std::vector<prometheus::ClientMetric> histograms_;
 };
 
 /// Fills a piece from the subject `next` on. Each call returns whether the family is finished.
@@ -99,6 +133,7 @@ struct Filler {
   }
   bool operator()(const Family::OfJob& sample) {
     return each(jobs, [&](const JobReport* report) {
+      if (constexpr std::size_t ahead = 8; next + ahead < jobs.size()) prefetch(*jobs[next + ahead]->job);
       sample(*report, piece.about(report->job->kind, report->job->job_namespace).named(report->job->name));
     });
   }
@@ -123,12 +158,11 @@ Exposition::Exposition(std::shared_ptr<const Snapshot> snapshot)
 }
 
 std::string Exposition::next() {
-  constexpr std::size_t enough = std::size_t{32} * 1024;
   std::string text;
-  while (text.size() < enough && family_ < families_.size()) {
+  while (text.size() < piece_bytes && family_ < families_.size()) {
     Piece piece(families_[family_]);
     const bool finished = std::visit(Filler{*snapshot_, jobs_, piece, subject_}, families_[family_].sample);
-    text += std::move(piece).text(!std::exchange(header_written_, !finished));
+    std::move(piece).write_to(text, !std::exchange(header_written_, !finished));
     if (finished) {
       ++family_;
       subject_ = 0;

@@ -4,6 +4,8 @@
 #include <tuple>
 #include <unordered_set>
 
+#include "metrics/prefetch.hpp"
+
 namespace metrics {
 
 bool is_worse(const JobReport& a, const JobReport& b) {
@@ -125,6 +127,12 @@ std::vector<const Pod*> Inventory::pods_of(const Job& job) const {
   return pods;
 }
 
+std::size_t Inventory::job_count() const {
+  std::size_t count = 0;
+  for (const auto& series : jobs_) count += series.second.size();
+  return count;
+}
+
 std::vector<SeriesKey> Inventory::series() const {
   std::vector<SeriesKey> keys;
   keys.reserve(jobs_.size());
@@ -133,32 +141,41 @@ std::vector<SeriesKey> Inventory::series() const {
 }
 
 void Inventory::report(const SeriesKey& key, bool pods_known, std::vector<JobReport>& reports) {
-  for (auto& [uid, entry] : jobs_.at(key)) {
-    const auto& job = *entry.job;
-    auto& report = reports.emplace_back();
-    report.job = entry.job;
-    if (!job.readable) continue;
-    const auto& shape = shape_of(job);
-    if (!is_finished(job.state) && !shape.roles.empty()) {
-      std::int64_t desired = 0;
-      std::int64_t required = 0;
-      for (const auto& role : shape.roles) {
-        desired += role.replicas;
-        required += role.required;
-      }
-      report.desired_replicas = desired;
-      report.required_replicas = required;
-    }
-    const auto pods = pods_of(job);
-    for (const auto* pod : pods) {
-      if (entry.experiment.empty()) entry.experiment = pod->experiment;
-    }
-    report.experiment = entry.experiment;
-    // The pods of a job that another controller manages run in another cluster.
-    if (!pods_known || (job.managed_elsewhere && pods.empty())) continue;
-    report.diagnosis = diagnose(job, shape, pods);
-    if (!is_finished(job.state)) report.running_replicas = report.diagnosis->running_replicas;
+  // In three passes, so that what each needs has been fetched during the one before.
+  auto& entries = jobs_.at(key);
+  for (const auto& [uid, entry] : entries) prefetch(*entry.job);
+  for (const auto& [uid, entry] : entries) {
+    for (const auto* pod : pods_.anchored_to(uid)) prefetch(*pod);
   }
+  for (auto& [uid, entry] : entries) reports.push_back(report_on(entry, pods_known));
+}
+
+JobReport Inventory::report_on(JobEntry& entry, bool pods_known) const {
+  const auto& job = *entry.job;
+  JobReport report;
+  report.job = entry.job;
+  if (!job.readable) return report;
+  const auto& shape = shape_of(job);
+  if (!is_finished(job.state) && !shape.roles.empty()) {
+    std::int64_t desired = 0;
+    std::int64_t required = 0;
+    for (const auto& role : shape.roles) {
+      desired += role.replicas;
+      required += role.required;
+    }
+    report.desired_replicas = desired;
+    report.required_replicas = required;
+  }
+  const auto pods = pods_of(job);
+  for (const auto* pod : pods) {
+    if (entry.experiment.empty()) entry.experiment = pod->experiment;
+  }
+  report.experiment = entry.experiment;
+  // The pods of a job that another controller manages run in another cluster.
+  if (!pods_known || (job.managed_elsewhere && pods.empty())) return report;
+  report.diagnosis = diagnose(job, shape, pods);
+  if (!is_finished(job.state)) report.running_replicas = report.diagnosis->running_replicas;
+  return report;
 }
 
 }  // namespace metrics

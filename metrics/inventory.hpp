@@ -61,6 +61,7 @@ class Inventory {
   /// `job` may have been deleted.
   [[nodiscard]] std::vector<const Pod*> pods_of(const Job& job) const;
 
+  [[nodiscard]] std::size_t job_count() const;
   [[nodiscard]] std::vector<SeriesKey> series() const;
   /// Appends a report on each job of one series.
   void report(const SeriesKey& key, bool pods_known, std::vector<JobReport>& reports);
@@ -72,6 +73,8 @@ class Inventory {
     std::string experiment;
   };
   using Jobs = std::unordered_map<Uid, JobEntry, UidHash>;
+
+  [[nodiscard]] JobReport report_on(JobEntry& entry, bool pods_known) const;
 
   std::map<SeriesKey, Jobs> jobs_;
   /// By the UID of the TrainJob.

@@ -188,6 +188,7 @@ bool Tracker::caught_up(const std::map<Scope, Cursor>& stored) const {
 
 Census Tracker::census() {
   Census census;
+  census.jobs.reserve(inventory_.job_count());
   for (const auto& entry : ledger_.state().series) {
     if (can_see(entry.first.kind, entry.first.job_namespace)) census.current[entry.first];
   }

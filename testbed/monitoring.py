@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 import urllib3
 
-from testbed.processes import ROOT, UNPACKED, Process, program, unused_port
+from testbed.processes import ROOT, UNPACKED, Process, unused_port
 
 RULES = ROOT / "deploy/prometheus/rules.yaml"
 
@@ -23,11 +23,29 @@ class Alertmanager(Process):
         receivers = [{"name": "hook", "webhook_configs": [{"url": webhook}]}]
         config.write_text(json.dumps({"route": route, "receivers": receivers}))
         flags = [f"--config.file={config}", f"--storage.path={folder}/alerts", "--cluster.listen-address="]
-        command = [program("prometheus-alertmanager"), *flags, f"--web.listen-address={self.address}"]
+        command = [
+            "env",
+            f"--chdir={folder}",
+            self._relocated(folder),
+            *flags,
+            f"--web.listen-address={self.address}",
+        ]
         super().__init__(command, folder / "alertmanager.log")
         self.wait_for(
             lambda: urllib3.request("GET", f"http://{self.address}/-/ready").status == 200, "Alertmanager"
         )
+
+    @staticmethod
+    def _relocated(folder: Path) -> str:
+        """Debian's build reads its templates from a fixed path. This copy reads them from below `folder`."""
+        (folder / "deb").symlink_to(UNPACKED / "usr")
+        original = (UNPACKED / "usr/bin/prometheus-alertmanager").read_bytes()
+        copy = folder / "alertmanager"
+        copy.write_bytes(
+            original.replace(b"/usr/share/prometheus/alertmanager", b"deb//share/prometheus/alertmanager")
+        )
+        copy.chmod(0o755)
+        return str(copy)
 
 
 class Prometheus(Process):

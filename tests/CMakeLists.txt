@@ -20,7 +20,7 @@ if(TJE_TESTS)
   target_link_libraries(unit-tests PRIVATE exporter doctest::doctest)
   target_compile_definitions(unit-tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS TJE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   # Optimising the tests themselves takes longer than it saves.
-  target_compile_options(unit-tests PRIVATE -Og)
+  target_compile_options(unit-tests PRIVATE $<$<CONFIG:Release>:-Og>)
   add_test(NAME unit-tests COMMAND unit-tests)
 
   add_executable(stock-registry bench/stock_registry.cpp)

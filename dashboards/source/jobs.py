@@ -27,7 +27,7 @@ def failures() -> str:
     finished = (
         f"max by ({JOB}) (max_over_time(training_job_completion_timestamp_seconds{{{SELECTED}}}[$__range]))"
     )
-    return f"{failed} * on ({JOB}) group_left (1000 * {finished}) or NaN * {failed}"
+    return f"{failed} * on ({JOB}) group_left () (1000 * {finished}) or NaN * {failed}"
 
 
 def of_one_job(metric: str, by: str = "") -> str:

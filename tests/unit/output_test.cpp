@@ -79,7 +79,12 @@ TEST_CASE("a family that spans many pieces has one header and every sample") {
   Snapshot snapshot;
   for (int i = 0; i < 1'200; ++i)
     snapshot.census.jobs.push_back(report_of(job_in(JobState::running, std::to_string(i))));
+  LedgerState state;
+  for (int i = 0; i < 100; ++i) state.series[{Kind::jax, std::to_string(i)}];
+  snapshot.committed = Committed::of({}, state, 0);
   const auto text = scrape(snapshot);
+  CHECK(occurrences(text, " training_jobs_wait_seconds ") == 2);
+  CHECK(occurrences(text, "\ntraining_jobs_wait_seconds_count{") == 100);
   CHECK(occurrences(text, "# TYPE training_job_state ") == 1);
   CHECK(occurrences(text, "# HELP training_job_state ") == 1);
   CHECK(occurrences(text, "\ntraining_job_state{") == 1'200);
