@@ -23,11 +23,12 @@ Status status_of(const kubeapi::Response& response) {
   if (response.ok()) return Status::ok;
   if (response.status == 404) return Status::not_found;
   if (response.status == 409) return Status::conflict;
+  if (response.status == 413 ||
+      (response.status == 422 && response.error.find("Too long") != std::string::npos))
+    return Status::too_large;
   return response.status >= 400 && response.status < 500 && response.status != 408 ? Status::refused
                                                                                    : Status::unknown;
 }
-
-}  // namespace
 
 metrics::StoreReply to_store_reply(kubeapi::ConfigMapValue::Reply reply) {
   // A ConfigMap that has lost its ledger, or that is somebody else's, reads as a damaged one.
@@ -38,6 +39,8 @@ metrics::StoreReply to_store_reply(kubeapi::ConfigMapValue::Reply reply) {
           std::move(reply.response.error),
           reply.response.retry_after};
 }
+
+}  // namespace
 
 LedgerKeeper::LedgerKeeper(Cluster& cluster, metrics::Ledger& ledger, metrics::Duration interval,
                            OnEvent on_event)

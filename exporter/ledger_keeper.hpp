@@ -44,7 +44,4 @@ class LedgerKeeper {
   metrics::Per<metrics::CommitResult, std::uint64_t> commits_;
 };
 
-/// What a ConfigMap reply means for the commit protocol.
-[[nodiscard]] metrics::StoreReply to_store_reply(kubeapi::ConfigMapValue::Reply reply);
-
 }  // namespace exporter

@@ -102,15 +102,15 @@ std::string attention(const Snapshot& snapshot) {
                     reasons_text(*report)});
   }
   auto html = section("Jobs that need attention",
-                            {{"Namespace"},
-                             {"Job"},
-                             {"Kind"},
-                             {"State"},
-                             {"Replicas"},
-                             {"Accelerators", "number"},
-                             {"Problem", "bad"},
-                             {"Reason"}},
-                            rows, jobs.size(), "None.");
+                      {{"Namespace"},
+                       {"Job"},
+                       {"Kind"},
+                       {"State"},
+                       {"Replicas"},
+                       {"Accelerators", "number"},
+                       {"Problem", "bad"},
+                       {"Reason"}},
+                      rows, jobs.size(), "None.");
   if (unjudged == 0) return html;
   return html + element("p", fmt::format("Jobs not judged, because their pods cannot be seen: {}.", unjudged),
                         "dim");

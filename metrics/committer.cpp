@@ -21,13 +21,11 @@ bool falls_short(const LedgerState& stored, const AllTotals& shown) {
   });
 }
 
-std::string full_message(std::size_t bytes) {
+std::string full_message(std::string_view detail) {
   return fmt::format(
-      "the ledger is full: it needs {} bytes and a ConfigMap holds {}. Delete finished jobs, for example "
-      "with a "
-      "job TTL (ttlSecondsAfterFinished), or run several exporters split by --namespaces, each with its own "
-      "--state-name",
-      bytes, max_ledger_bytes);
+      "the ledger is full ({}). Delete finished jobs, for example with a job TTL (ttlSecondsAfterFinished), "
+      "or run several exporters split by --namespaces, each with its own --state-name",
+      detail);
 }
 
 }  // namespace
@@ -63,7 +61,8 @@ Committer::Action Committer::poll(const Now& now) {
     bytes_ = content.size();
     if (bytes_ > max_ledger_bytes) {
       retry_at_ = now.steady + 10s;
-      return {std::nullopt, {Type::write_failed, full_message(bytes_)}};
+      return {std::nullopt,
+              {Type::write_failed, full_message(fmt::format("{} of {} bytes", bytes_, max_ledger_bytes))}};
     }
     attempt_ = {std::move(content), Committed::of(stamp, ledger_.state(), bytes_),
                 std::exchange(changed_at_, {})};
@@ -83,11 +82,13 @@ CommitEvent Committer::on_reply(StoreReply reply, const Now& now) {
 CommitEvent Committer::on_written(StoreReply reply, const Now& now) {
   if (reply.status == Status::ok) return land(std::move(reply.version), now.steady);
   // A create answers 404 when the namespace is missing; an update, when the ConfigMap is.
-  if (reply.status == Status::refused || (reply.status == Status::not_found && !base_)) {
+  if (reply.status == Status::refused || reply.status == Status::too_large ||
+      (reply.status == Status::not_found && !base_)) {
     abandon_attempt();
     state_ = State::in_step;
     back_off(now.steady, reply.retry_after, 8s);
-    return {Type::write_failed, std::move(reply.error)};
+    return {Type::write_failed,
+            reply.status == Status::too_large ? full_message(reply.error) : std::move(reply.error)};
   }
   state_ = State::must_read;
   if (reply.status == Status::unknown) {

@@ -33,6 +33,8 @@ struct StoreReply {
     conflict,
     /// The server said no, so nothing was written.
     refused,
+    /// Refused for its size, which what others keep in the ConfigMap adds to.
+    too_large,
     /// No answer, or a server error: a write may have landed, or may yet land.
     unknown,
   };

@@ -27,6 +27,8 @@ def build() -> dashboard.Dashboard:
     board.with_variable(
         parts.variable("exporter", "Exporter", "label_values(training_exporter_build_info, job)")
     )
+    parts.with_job_variables(board)
+    live = f"sum by (job_namespace) (max by (job_namespace, framework, state) (training_jobs_current{{{parts.SELECTED}}}))"
     broken = own("watch_status", ',status=~"forbidden|failing"')
     silence = f"time() - max by (job, kind) ({own('last_sync_timestamp_seconds')})"
     waiting = f"max by (job) ({own('ledger_pending_seconds')})"
@@ -110,6 +112,12 @@ def build() -> dashboard.Dashboard:
                     {"{{job}}": f"max by (job) ({own('ledger_bytes')})"},
                     "bytes",
                 ),
+                lines(
+                    "Jobs in the ledger",
+                    "Where a job TTL would shrink it most.",
+                    {"{{job_namespace}}": live},
+                    stacked=True,
+                ).span(24),
             ],
             "Process": [
                 lines("Memory", "Resident.", of_exporters("process_resident_memory_bytes"), "bytes"),

@@ -102,6 +102,18 @@ def test_a_ledger_emptied_while_it_runs_stops_it(team):
     assert team.exporter.child.wait(30) == 1
 
 
+def test_a_full_config_map_names_the_ways_out_and_loses_nothing(team):
+    team.start()
+    team.job("first")
+    team.expect(created=1)
+    team.api.patch(team.ledger, {"data": {"ballast": "x" * (2**20 - int(team.own("ledger_bytes")) - 8)}})
+    team.job("second")
+    team.expect_log("ttlSecondsAfterFinished")
+    team.expect(created=1)
+    team.api.patch(team.ledger, {"data": None})
+    team.expect(created=2)
+
+
 def test_a_stored_ledger_of_format_1_is_served(team):
     fixture = yaml.safe_load((ROOT / "tests/fixtures/ledger-format-1.yaml").read_text())
     store(team, binaryData=fixture["binaryData"])
