@@ -8,7 +8,9 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <span>
 #include <sstream>
+#include <utility>
 #include <vector>
 
 #include "json/parser.hpp"
@@ -39,7 +41,7 @@ std::string plain_scalar(const std::string& text) {
 
 class Converter final : public YAML::EventHandler {
  public:
-  [[nodiscard]] const std::string& document() const { return document_; }
+  std::vector<std::string> take_documents() { return std::exchange(documents_, {}); }
   [[nodiscard]] std::size_t line() const { return static_cast<std::size_t>(start_.line) + 1; }
 
   void OnDocumentStart(const YAML::Mark& mark) override {
@@ -78,19 +80,15 @@ class Converter final : public YAML::EventHandler {
   }
   void OnMapEnd() override {
     const auto map = close();
-    std::string own;
-    std::string merged;
-    for (std::size_t i = 0; i + 1 < map.values.size(); i += 2) {
-      const auto& key = map.values[i];
-      if (key == R"("<<")") {
-        merged += members_of(map.values[i + 1]);
-      } else {
-        own += fmt::format(",{}:{}", key.starts_with('"') ? key : quote(key), map.values[i + 1]);
-      }
+    const std::span values(map.values);
+    // Output that was appended with `>>` has no separator: its first key just comes round again.
+    std::size_t first = 0;
+    for (std::size_t i = 2; open_.empty() && i < values.size(); i += 2) {
+      if (values[i] != values[0]) continue;
+      add(object_of(values.subspan(first, i - first)), YAML::NullAnchor);
+      first = i;
     }
-    // A lookup finds the first of equal keys, so the map's own members override the merged ones.
-    own += merged;
-    add('{' + own.erase(0, 1) + '}', map.anchor);
+    add(object_of(values.subspan(first)), map.anchor);
   }
 
  private:
@@ -110,6 +108,23 @@ class Converter final : public YAML::EventHandler {
     return members;
   }
 
+  static std::string object_of(std::span<const std::string> keys_and_values) {
+    std::string own;
+    std::string merged;
+    for (std::size_t i = 0; i + 1 < keys_and_values.size(); i += 2) {
+      const auto& key = keys_and_values[i];
+      const auto& value = keys_and_values[i + 1];
+      if (key == R"("<<")") {
+        merged += members_of(value);
+      } else {
+        own += fmt::format(",{}:{}", key.starts_with('"') ? key : quote(key), value);
+      }
+    }
+    // A lookup finds the first of equal keys, so the map's own members override the merged ones.
+    own += merged;
+    return '{' + own.erase(0, 1) + '}';
+  }
+
   void open(const YAML::Mark& mark, YAML::anchor_t anchor) {
     if (open_.size() == max_depth) {
       throw YAML::ParserException(mark, fmt::format("nested more than {} levels deep", max_depth));
@@ -125,18 +140,14 @@ class Converter final : public YAML::EventHandler {
 
   void add(std::string value, YAML::anchor_t anchor) {
     if (anchor != YAML::NullAnchor) anchors_[anchor] = value;
-    if (open_.empty()) {
-      document_ = std::move(value);
-    } else {
-      open_.back().values.push_back(std::move(value));
-    }
+    (open_.empty() ? documents_ : open_.back().values).push_back(std::move(value));
   }
 
   YAML::Mark start_ = YAML::Mark::null_mark();
   std::vector<Collection> open_;
   std::map<YAML::anchor_t, std::string> anchors_;
   std::size_t alias_bytes_ = 0;
-  std::string document_;
+  std::vector<std::string> documents_;
 };
 
 }  // namespace
@@ -147,7 +158,9 @@ void read_yaml(const std::string& text, const DocumentHandler& handle) {
   Parser parser;
   try {
     for (YAML::Parser yaml(input); yaml.HandleNextDocument(converter);) {
-      if (const auto root = parser.parse(converter.document())) handle(root, converter.line());
+      for (const auto& document : converter.take_documents()) {
+        if (const auto root = parser.parse(document)) handle(root, converter.line());
+      }
     }
   } catch (const YAML::Exception& error) {
     throw Error(fmt::format("line {}, column {}: {}", error.mark.line + 1, error.mark.column + 1, error.msg));

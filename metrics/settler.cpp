@@ -39,6 +39,7 @@ void Settler::settle(const Now& now, bool lists_pending) {
     const auto* found = ledger_.find(waiting.series, uid);
     const auto mark = found != nullptr ? *found : Mark{};
     if (!waiting.deadline && !lists_pending) waiting.deadline = now.steady + patience_;
+    if (lists_pending) waiting.deadline.reset();
     const bool due = waiting.deadline && *waiting.deadline <= now.steady;
 
     if (mark.pending_cause) settle_cause(uid, waiting, *mark.pending_cause, due, now.wall);

@@ -35,9 +35,8 @@ class Settler {
 
   /// Notes that the mark of `job` has something pending.
   void await(const JobPtr& job);
-  /// Starts again from what the ledger's marks in `scope` have pending.
+  /// Adds what the ledger's marks in `scope` have pending.
   void recover(const Scope& scope);
-  void clear() { waiting_.clear(); }
 
   /// While `lists_pending`, evidence may be on its way, so patience does not run.
   void settle(const Now& now, bool lists_pending);

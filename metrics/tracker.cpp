@@ -149,7 +149,6 @@ void Tracker::set_status(FeedId id, WatchStatus status, std::string error) {
 std::vector<FeedId> Tracker::follow(const CommitEvent& event, const Committer& committer) {
   const bool restored = event.type == CommitEvent::Type::restored;
   if (!restored && event.type != CommitEvent::Type::adopted) return {};
-  settler_.clear();
   std::vector<FeedId> restart;
   for (FeedId id = 0; id < feeds_.size(); ++id) {
     // Pods have no cursor, but a restore blinds their watches too.

@@ -74,6 +74,10 @@ TEST_CASE("several documents follow one another") {
   CHECK(as_json("---\na: 1\n---\n# nothing\n---\na: '2'\n") == R"({"a":1}{"a":"2"})");
 }
 
+TEST_CASE("YAML that was appended without a separator is not half read") {
+  CHECK(as_json("v: 1\nitems: [a]\nv: 1\nitems: [b]\n") == R"({"v":1,"items":["a"]}{"v":1,"items":["b"]})");
+}
+
 TEST_CASE("YAML aliases and merge keys are resolved") {
   json::read_documents("base: &b {x: 1, z: 1}\nown: {<<: *b, x: 2}\n", [](json::Node root, std::size_t) {
     CHECK(root["own"]["x"].integer() == 2);

@@ -146,6 +146,22 @@ TEST_CASE_FIXTURE(Watching, "a pending cause survives a restart, with what was k
   CHECK(successor.counts() == "created=1 failed=1 deleted=1");
 }
 
+TEST_CASE_FIXTURE(Watching, "adopting a rival's commits again and again does not put a cause off") {
+  event(pytorch, job_in(failed), true);
+  Committer committer(tracker.ledger(), 1s, 1);
+  for (std::uint64_t second = 0; second <= 8; ++second) {
+    const auto now = at(std::chrono::seconds(second));
+    const auto rivals = encode({second + 1, 0, new_year}, tracker.ledger().state());
+    committer.distrust();
+    REQUIRE(committer.poll(now).request);
+    const auto adopted = committer.on_reply({StoreReply::Status::ok, {"map", "1"}, rivals, {}, {}}, now);
+    for (const auto feed : tracker.follow(adopted, committer)) list(feed, {});
+    tracker.tick(now);
+  }
+  CHECK(series().totals.causes[Cause::unknown] == 1);
+  CHECK(tracker.recent_failures().size() == 1);
+}
+
 TEST_CASE_FIXTURE(Watching, "recent failures are bounded, and never the same series twice") {
   auto again = job_in(failed);
   again.uid = Uid::of("resubmitted");
