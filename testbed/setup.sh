@@ -63,6 +63,7 @@ unpack_packages() {
 from_conda() {
   local conda prefix=$local_root/conda/$1
   conda=$(command -v micromamba || command -v mamba || command -v conda) || return 1
+  need_packages ca-certificates
   step "Installing $1 $2 from conda-forge into .dev/"
   "$conda" create --yes --prefix "$prefix" --override-channels --channel conda-forge "$1=$2" || return 1
   mkdir -p "$local_root/bin"
