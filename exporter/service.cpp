@@ -190,7 +190,7 @@ std::shared_ptr<const metrics::Snapshot> Service::snapshot() {
   fresh->committed = std::move(stored);
   if (leading() && watches_) {
     fresh->census = tracker_.census();
-    fresh->failures.assign(tracker_.recent_failures().begin(), tracker_.recent_failures().end());
+    fresh->failures = tracker_.recent_failures();
   }
   shared_snapshot_ = fresh->census.jobs.size() >= many_jobs ? fresh : nullptr;
   return fresh;

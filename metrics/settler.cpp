@@ -32,7 +32,8 @@ void Settler::recover(const Scope& scope) {
 }
 
 void Settler::settle(const Now& now, bool lists_pending) {
-  while (!failures_.empty() && now.wall - failures_.front().at >= failure_lifetime) failures_.pop_front();
+  failures_.erase(failures_.begin(),
+                  std::ranges::upper_bound(failures_, now.wall - failure_lifetime, {}, &RecentFailure::at));
 
   for (auto next = waiting_.begin(); next != waiting_.end();) {
     auto& [uid, waiting] = *next;
@@ -88,7 +89,7 @@ void Settler::remember(const Job& job, const Verdict& verdict, Time now) {
   };
   std::erase_if(failures_, [&](const auto& other) { return labels(other) == labels(failure); });
   failures_.insert(std::ranges::upper_bound(failures_, at, {}, &RecentFailure::at), std::move(failure));
-  if (failures_.size() > max_failures) failures_.pop_front();
+  if (failures_.size() > max_failures) failures_.erase(failures_.begin());
 }
 
 }  // namespace metrics

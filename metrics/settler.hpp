@@ -1,10 +1,10 @@
 #pragma once
 
 #include <chrono>
-#include <deque>
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "metrics/cause.hpp"
 #include "metrics/inventory.hpp"
@@ -42,7 +42,7 @@ class Settler {
   void settle(const Now& now, bool lists_pending);
 
   /// Oldest first.
-  [[nodiscard]] const std::deque<RecentFailure>& recent_failures() const { return failures_; }
+  [[nodiscard]] const std::vector<RecentFailure>& recent_failures() const { return failures_; }
 
  private:
   struct Waiting {
@@ -61,7 +61,8 @@ class Settler {
   /// As long as it can be, if a cause is to show within 10 s of its failure.
   Duration patience_;
   std::map<Uid, Waiting> waiting_;
-  std::deque<RecentFailure> failures_;
+  /// In one block. Allocated one by one, they would pin many pages of the heap after a burst of jobs.
+  std::vector<RecentFailure> failures_;
 };
 
 }  // namespace metrics

@@ -63,7 +63,7 @@ class Tracker {
   Ledger& ledger() { return ledger_; }
   [[nodiscard]] const std::vector<Feed>& feeds() const { return feeds_; }
   [[nodiscard]] const Per<Kind, std::uint64_t>& history_gaps() const { return gaps_; }
-  [[nodiscard]] const std::deque<RecentFailure>& recent_failures() const {
+  [[nodiscard]] const std::vector<RecentFailure>& recent_failures() const {
     return settler_.recent_failures();
   }
 

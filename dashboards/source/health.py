@@ -28,7 +28,7 @@ def build() -> dashboard.Dashboard:
         parts.variable("exporter", "Exporter", "label_values(training_exporter_build_info, job)")
     )
     parts.with_job_variables(board)
-    live = f"sum by (job_namespace) (max by (job_namespace, framework, state) (training_jobs_current{{{parts.SELECTED}}}))"
+    live = f"sum by (job_namespace) ({parts.CURRENT_JOBS})"
     broken = own("watch_status", ',status=~"forbidden|failing"')
     silence = f"time() - max by (job, kind) ({own('last_sync_timestamp_seconds')})"
     waiting = f"max by (job) ({own('ledger_pending_seconds')})"

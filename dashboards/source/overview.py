@@ -35,9 +35,7 @@ def build() -> dashboard.Dashboard:
     board = parts.with_job_variables(
         parts.new_dashboard("training-jobs-overview", "Training jobs / Overview", about, "now-24h")
     )
-    current = (
-        f"sum by (state) (max by (job_namespace, framework, state) (training_jobs_current{{{SELECTED}}}))"
-    )
+    current = f"sum by (state) ({parts.CURRENT_JOBS})"
     preemptions = rise("transitions", RANGE, only=',from="running",to="suspended"')
     billed = "Accelerators asked for, times the length of the run. A run counts when it ends."
     estimated = "Estimated from histogram buckets."

@@ -22,6 +22,7 @@ from grafana_foundation_sdk.models.prometheus import PromQueryFormat
 TAG = "training-job-exporter"
 SOURCE = model.DataSourceRef(type_val="prometheus", uid="${datasource}")
 SELECTED = 'job_namespace=~"$namespace",framework=~"$framework"'
+CURRENT_JOBS = f"max by (job_namespace, framework, state) (training_jobs_current{{{SELECTED}}})"
 
 COLOURS = {
     "created": "#8e9bab",

@@ -135,18 +135,19 @@ def churn() -> None:
     resting, passing, at_a_time = 1_000, 100_000, 500
     with running(resting) as (replay, exporter):
 
-        def level(when: str) -> None:
-            time.sleep(40)  # For pending causes, the last commit, and memory to be handed back.
+        def level(when: str, after_seconds: int) -> None:
+            time.sleep(after_seconds)
             ledger = exporter.scrape().sum("training_exporter_ledger_bytes")
             report(f"Memory and ledger {when}", f"{memory_mib(exporter):.1f} MiB, {ledger:.0f} B")
 
         exporter.ready().scrape()
-        level("before")
+        # Freed memory is handed back every 30 s, and a watch keeps its buffer for up to 80 s.
+        level("before", 35)
         for first in range(resting, resting + passing, at_a_time):
             for change, condition in (("ADDED", "Created"), ("MODIFIED", "Running"), ("DELETED", "")):
                 for n in range(first, first + at_a_time):
                     replay.send_job(change, n, condition or ("Succeeded" if n % 10 else "Failed"))
                     replay.send_pod(change, n * objects.PODS_PER_JOB)
         wait_for(lambda: exporter.scrape().counters()["deleted"] == passing, "every deletion")
-        level(f"after {passing} jobs")
+        level(f"after {passing} jobs", 115)
         report("Peak memory", f"{memory_mib(exporter, peak=True):.1f} MiB")
