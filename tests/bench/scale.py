@@ -130,24 +130,29 @@ def run() -> None:
         report(f"Growth of: {what}", f"{growth:.2f}", f"<= {most}", growth <= most)
 
 
+def come_and_go(replay: Replay, numbers: range) -> None:
+    """Each job has a pod, and one in ten fails."""
+    for first in numbers[::500]:
+        for change, condition in (("ADDED", "Created"), ("MODIFIED", "Running"), ("DELETED", "")):
+            for n in range(first, first + 500):
+                replay.send_job(change, n, condition or ("Succeeded" if n % 10 else "Failed"))
+                replay.send_pod(change, n * objects.PODS_PER_JOB)
+
+
 def churn() -> None:
-    """100,000 jobs with a pod each come and go beside 1,000 that stay. One in ten fails."""
-    resting, passing, at_a_time = 1_000, 100_000, 500
+    """Beside 1,000 jobs that stay. Twice, to tell a level from a leak."""
+    resting, passing = 1_000, 100_000
     with running(resting) as (replay, exporter):
-
-        def level(when: str, after_seconds: int) -> None:
-            time.sleep(after_seconds)
-            ledger = exporter.scrape().sum("training_exporter_ledger_bytes")
-            report(f"Memory and ledger {when}", f"{memory_mib(exporter):.1f} MiB, {ledger:.0f} B")
-
-        exporter.ready().scrape()
-        # Freed memory is handed back every 30 s, and a watch keeps its buffer for up to 80 s.
-        level("before", 35)
-        for first in range(resting, resting + passing, at_a_time):
-            for change, condition in (("ADDED", "Created"), ("MODIFIED", "Running"), ("DELETED", "")):
-                for n in range(first, first + at_a_time):
-                    replay.send_job(change, n, condition or ("Succeeded" if n % 10 else "Failed"))
-                    replay.send_pod(change, n * objects.PODS_PER_JOB)
-        wait_for(lambda: exporter.scrape().counters()["deleted"] == passing, "every deletion")
-        level(f"after {passing} jobs", 115)
+        exporter.ready()
+        for passed in (0, passing, 2 * passing):
+            come_and_go(replay, range(resting + max(passed - passing, 0), resting + passed))
+            # A watch keeps its buffer for up to 80 s, and freed memory is handed back every 30 s.
+            time.sleep(115 if passed else 35)
+            scrape = exporter.scrape()
+            if scrape.counters()["deleted"] != passed:
+                raise RuntimeError("the exporter did not count every deletion")
+            ledger = scrape.sum("training_exporter_ledger_bytes")
+            report(
+                f"Memory and ledger after {passed} jobs", f"{memory_mib(exporter):.1f} MiB, {ledger:.0f} B"
+            )
         report("Peak memory", f"{memory_mib(exporter, peak=True):.1f} MiB")

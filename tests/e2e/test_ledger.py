@@ -1,12 +1,13 @@
 """What others do to the ConfigMap, and to the exporter's rights."""
 
 import base64
+import re
 import zlib
 
 import pytest
 import yaml
 
-from testbed.processes import ROOT, wait_for
+from testbed.processes import ROOT, run, wait_for
 from testbed.traffic import Traffic
 from testbed.workloads import Job
 from tests.e2e.team import READ, STATE
@@ -112,6 +113,26 @@ def test_a_full_config_map_names_the_ways_out_and_loses_nothing(team):
     team.expect(created=1)
     team.api.patch(team.ledger, {"data": None})
     team.expect(created=2)
+
+
+def test_an_old_backup_catches_up_without_counting_twice(team, tmp_path):
+    kubectl = (
+        "kubectl",
+        f"--kubeconfig={team.plane.kubeconfig()}",
+        f"--cache-dir={tmp_path}",
+        "-n",
+        team.namespace,
+    )
+    job = team.job("one")
+    team.start()
+    backup = run(*kubectl, "get", "configmap", "ledger", "-o", "yaml")
+    job.fail().delete()
+    team.expect(created=1, failed=1, deleted=1)
+    team.exporter.stop()
+    team.api.delete(team.ledger)
+    run(*kubectl, "create", "-f", "-", input=re.sub(r"(?m)^  resourceVersion:.*\n", "", backup))
+    team.start()
+    team.expect(created=1, failed=1, deleted=1)
 
 
 def test_a_stored_ledger_of_format_1_is_served(team):
