@@ -65,8 +65,9 @@ Page plain_page(unsigned status, std::string text) {
 }
 
 Page answer(const HttpRequest& request, const ErrorCode& error, const HttpServer::Handler& handler) {
-  if (error == http::error::header_limit)
+  if (error == http::error::header_limit) {
     return plain_page(431, "the request's header is larger than 32 KiB\n");
+  }
   if (error && error != http::error::body_limit && error != http::error::unexpected_body) {
     return plain_page(400, "the request is not valid HTTP\n");
   }

@@ -52,8 +52,9 @@ void print_metrics(metrics::Snapshot snapshot) {
 void inspect_jobs(const Options& options, const InspectOptions& inspect) {
   Survey survey(options);
   auto remarks = inspect.files.empty() ? survey_cluster(options, survey) : std::vector<std::string>();
-  for (const auto& path : inspect.files)
+  for (const auto& path : inspect.files) {
     read_input(path, [&](json::Node document) { survey.add_document(document); });
+  }
   for (auto& remark : survey.remarks()) remarks.push_back(std::move(remark));
 
   auto snapshot = survey.snapshot(now().wall);
@@ -68,8 +69,9 @@ void inspect_jobs(const Options& options, const InspectOptions& inspect) {
 std::string saved_ledger(const std::vector<std::string>& files) {
   std::vector<std::string> found;
   const auto take = [&](json::Node object) {
-    if (const auto value = object["binaryData"][ledger_key])
+    if (const auto value = object["binaryData"][ledger_key]) {
       found.push_back(kubeapi::from_base64(value.text()).value_or(""));
+    }
   };
   for (const auto& path : files) {
     read_input(path, [&](json::Node document) {
@@ -77,8 +79,9 @@ std::string saved_ledger(const std::vector<std::string>& files) {
       for (const auto item : document["items"].items()) take(item);
     });
   }
-  if (found.size() != 1)
+  if (found.size() != 1) {
     throw UsageError(fmt::format("the input must hold one ledger ConfigMap, and holds {}", found.size()));
+  }
   return found.front();
 }
 
@@ -89,9 +92,10 @@ void inspect_ledger(const Options& options, const InspectOptions& inspect) {
   try {
     ledger = metrics::decode(bytes);
   } catch (const metrics::FormatError& error) {
-    if (live)
+    if (live) {
       throw std::runtime_error(
           fmt::format("the ledger in ConfigMap {} {}", options.state_name, error.what()));
+    }
     throw UsageError(fmt::format("the ledger in {} {}", inspect.files.front(), error.what()));
   }
   if (inspect.output == "metrics") {

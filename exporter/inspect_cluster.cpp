@@ -33,8 +33,9 @@ class ListSink final : public kubeapi::WatchSink {
   void listed(const kubeapi::Item& item) override {
     if (answered_) return;
     try {
-      if (!item.defect.empty())
+      if (!item.defect.empty()) {
         throw json::Error(fmt::format("a {}: {}", name(feed_.scope.kind), item.defect));
+      }
       progress_.survey.add(feed_.scope.kind, item.object);
     } catch (const json::Error& error) {
       progress_.remarks.push_back(fmt::format("left out {}", error.what()));
@@ -44,10 +45,12 @@ class ListSink final : public kubeapi::WatchSink {
   void health_changed(Health health, const std::string& error) override {
     if (std::exchange(answered_, true)) return;
     progress_.survey.note_listed(feed_.scope, health != Health::forbidden);
-    if (health == Health::failing)
+    if (health == Health::failing) {
       progress_.failure = fmt::format("cannot list {}: {}", describe(feed_), error);
-    if (health == Health::forbidden)
+    }
+    if (health == Health::forbidden) {
       progress_.remarks.push_back(fmt::format("left out {}: it is forbidden", describe(feed_)));
+    }
     if (is_job(feed_.scope.kind) && health == Health::forbidden) progress_.refusal = error;
     progress_.listed_jobs |= is_job(feed_.scope.kind) && health == Health::ok;
     if (--progress_.unanswered == 0 || health == Health::failing) progress_.loop.stop();
@@ -76,8 +79,9 @@ std::vector<std::string> survey_cluster(const Options& options, Survey& survey) 
   const Watches watches(cluster.client(), feeds,
                         [&](std::size_t feed) { return std::make_unique<ListSink>(progress, feeds[feed]); });
   loop.run();
-  if (!progress.failure.empty())
+  if (!progress.failure.empty()) {
     throw std::runtime_error(fmt::format("{}: {}", cluster.server(), progress.failure));
+  }
   if (!progress.listed_jobs && !progress.refusal.empty()) {
     throw std::runtime_error(
         fmt::format("no job kind may be listed; if your rights are per namespace, set --namespaces. {}",
@@ -100,9 +104,10 @@ std::string fetch_ledger(const Options& options) {
         fmt::format("there is no ledger in ConfigMap {}: check --state-namespace and --state-name",
                     cluster.state_path()));
   }
-  if (!reply.response.ok())
+  if (!reply.response.ok()) {
     throw std::runtime_error(
         fmt::format("cannot read ConfigMap {}: {}", cluster.state_path(), reply.response.error));
+  }
   return std::move(reply.value).value_or("");
 }
 

@@ -50,8 +50,9 @@ std::string job_json(const metrics::JobReport& report, const RecentFailure* fail
       .object("replicas", replicas);
   if (report.diagnosis) {
     json::Object accelerators;
-    for (const auto& [resource, count] : report.diagnosis->accelerators)
+    for (const auto& [resource, count] : report.diagnosis->accelerators) {
       accelerators.integer(resource, count);
+    }
     std::vector<std::string> problems;
     for (const auto& [kind, reason] : report.problems()) {
       problems.push_back(json::Object().text("problem", name(kind)).text("reason", reason).str());

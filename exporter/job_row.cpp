@@ -20,8 +20,9 @@ std::string accelerators_text(const metrics::JobReport& report) {
 
 std::string problems_text(const metrics::JobReport& report) {
   std::string text;
-  for (const auto& problem : report.problems())
+  for (const auto& problem : report.problems()) {
     text.append(text.empty() ? "" : ",").append(name(problem.kind));
+  }
   return text;
 }
 

@@ -24,8 +24,9 @@ Status status_of(const kubeapi::Response& response) {
   if (response.status == 404) return Status::not_found;
   if (response.status == 409) return Status::conflict;
   if (response.status == 413 ||
-      (response.status == 422 && response.error.find("Too long") != std::string::npos))
+      (response.status == 422 && response.error.find("Too long") != std::string::npos)) {
     return Status::too_large;
+  }
   return response.status >= 400 && response.status < 500 && response.status != 408 ? Status::refused
                                                                                    : Status::unknown;
 }

@@ -71,8 +71,9 @@ metrics::Duration parse_duration(std::string_view flag, std::string_view text) {
     rest = after.substr(unit->first.size());
   }
   const bool in_range = seconds >= 0.001 && seconds <= 24 * 3600;
-  if (!rest.empty() || !in_range)
+  if (!rest.empty() || !in_range) {
     reject(flag, text, "a duration from 1ms to 24h, such as 500ms, 5s or 1m30s");
+  }
   return std::chrono::round<metrics::Duration>(std::chrono::duration<double>(seconds));
 }
 
@@ -95,8 +96,9 @@ std::vector<std::string> label_names(const std::vector<std::string>& keys) {
     if (!is_made_of(key, "-_./", 317)) reject("--job-labels", key, "a label key");
     auto name = "label_" + key;
     std::ranges::replace_if(name, std::not_fn(is_alphanumeric), '_');
-    if (std::ranges::count(names, name) > 0)
+    if (std::ranges::count(names, name) > 0) {
       throw UsageError(fmt::format("--job-labels: two keys would both become {}", name));
+    }
     names.push_back(std::move(name));
   }
   return names;
@@ -164,8 +166,9 @@ void check(Options& options, const Typed& typed) {
   options.namespaces = entries(typed.namespaces);
   for (const auto& name : options.namespaces) check_name("--namespaces", name, true);
   for (const auto& list : typed.namespaces) {
-    if (options.namespaces.empty() && !list.empty())
+    if (options.namespaces.empty() && !list.empty()) {
       reject("--namespaces", list, "a list of namespace names");
+    }
   }
   if (!options.state_namespace.empty()) check_name("--state-namespace", options.state_namespace, true);
   check_name("--state-name", options.state_name, false);

@@ -24,8 +24,9 @@ metrics::ProcessStats read_process_stats() {
   stats.virtual_bytes *= page;
   stats.resident_bytes *= page;
 
-  if (rlimit limit{}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0)
+  if (rlimit limit{}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
     stats.max_fds = static_cast<double>(limit.rlim_cur);
+  }
   std::error_code unreadable;
   stats.open_fds = static_cast<double>(
       std::distance(std::filesystem::directory_iterator("/proc/self/fd", unreadable), {}));

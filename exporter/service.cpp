@@ -148,8 +148,9 @@ void Service::release() {
 bool Service::ready() {
   if (ready_) return true;
   // Until another is seen to hold the Lease, this process may be about to lead, and is no standby yet.
-  if (!leading())
+  if (!leading()) {
     return ready_ = keeper_ && keeper_->usable() && elector_ && elector_->lease().held_by_another();
+  }
   const auto stored = committed();
   return ready_ = stored && tracker_.caught_up(stored->cursors);
 }
@@ -181,8 +182,9 @@ metrics::SelfReport Service::self_report() {
 
 std::shared_ptr<const metrics::Snapshot> Service::snapshot() {
   auto stored = committed();
-  if (shared_snapshot_ && stored && (!keeper_ || shared_snapshot_->committed == stored))
+  if (shared_snapshot_ && stored && (!keeper_ || shared_snapshot_->committed == stored)) {
     return shared_snapshot_;
+  }
   auto fresh = std::make_shared<metrics::Snapshot>();
   fresh->taken = now().wall;
   fresh->options = options_.exposition;

@@ -46,8 +46,9 @@ std::string section(std::string_view title, const std::vector<Column>& columns, 
   auto html = element("h2", title);
   if (rows.empty()) return html + element("p", if_empty, "dim");
   html += R"(<div class="scroll"><table><tr>)";
-  for (const auto& column : columns)
+  for (const auto& column : columns) {
     html += element("th", column.title, column.style == "number" ? "number" : "");
+  }
   for (const auto& row : rows) {
     html += "</tr>\n<tr>";
     for (std::size_t i = 0; i < row.size(); ++i) html += element("td", row[i], columns[i].style);
@@ -68,9 +69,10 @@ std::string ago(metrics::Time then, metrics::Time now) {
 std::string ledger_summary(const Snapshot& snapshot, const metrics::SelfReport& self,
                            const std::string& place) {
   if (place.empty()) return element("p", "Read-only: the totals are in memory, and no ledger is stored.");
-  if (!snapshot.committed)
+  if (!snapshot.committed) {
     return element("p", fmt::format("The ledger in ConfigMap {} has not been read or written yet.", place),
                    "bad");
+  }
   const auto& stamp = snapshot.committed->stamp;
   auto html = element(
       "p", fmt::format("Ledger: ConfigMap {}, {} bytes ({:.1f}% of its limit). Last commit: number {}, {}.",
@@ -130,8 +132,9 @@ std::string totals(const Snapshot& snapshot) {
   std::vector<Row> rows;
   metrics::Counts sum;
   for (const auto& [key, one] : all) {
-    if (rows.size() < max_status_rows)
+    if (rows.size() < max_status_rows) {
       rows.push_back(row(key.job_namespace, spec_of(key.kind).framework, one.counts));
+    }
     for (const auto counter : metrics::all<Counter>) sum[counter] += one.counts[counter];
   }
   std::ranges::sort(rows);

@@ -20,14 +20,16 @@ bool in_known_group(Kind kind, std::string_view api_version) {
 
 void Survey::add_document(Node document) {
   if (!document.is_object()) {
-    if (document.is_text())
+    if (document.is_text()) {
       throw json::Error("this is not a Kubernetes object: save it with kubectl get -o json or -o yaml");
+    }
     for (const auto item : document.items()) add_document(item);
     return;
   }
   if (const auto type = document["type"]; !document["kind"] && type && document["object"]) {
-    if (type.text() != "BOOKMARK" && type.text() != "ERROR")
+    if (type.text() != "BOOKMARK" && type.text() != "ERROR") {
       add_any(document["object"], {}, type.text() == "DELETED");
+    }
     return;
   }
   add_any(document, {}, false);
@@ -89,11 +91,13 @@ bool Survey::knows(Kind kind, const std::string& job_namespace) const {
 metrics::Snapshot Survey::snapshot(metrics::Time now) const {
   metrics::Inventory inventory;
   for (const auto& [key, object] : objects_) {
-    if (const auto* job = std::get_if<metrics::Job>(&object))
+    if (const auto* job = std::get_if<metrics::Job>(&object)) {
       inventory.put(std::make_shared<metrics::Job>(*job));
+    }
     if (const auto* jobset = std::get_if<metrics::JobSet>(&object)) inventory.put(*jobset);
-    if (const auto* pod = std::get_if<metrics::Pod>(&object); pod != nullptr && !options_.no_pods)
+    if (const auto* pod = std::get_if<metrics::Pod>(&object); pod != nullptr && !options_.no_pods) {
       inventory.pods().put(*pod, {});
+    }
   }
 
   metrics::Snapshot snapshot;
@@ -120,8 +124,9 @@ std::vector<std::string> Survey::remarks() const {
   std::vector<std::string> remarks;
   if (!skipped_.empty()) {
     std::string kinds;
-    for (const auto& [kind, count] : skipped_)
+    for (const auto& [kind, count] : skipped_) {
       kinds += fmt::format("{}{} {}", kinds.empty() ? "" : ", ", count, kind);
+    }
     remarks.push_back("skipped unrelated kinds: " + kinds);
   }
   const auto has = [this](auto wanted) {

@@ -33,8 +33,9 @@ void Client::dispatch() {
   int left = 0;
   while (const auto* message = curl_multi_info_read(multi_->get(), &left)) {
     const auto result = message->data.result;
-    if (result == CURLE_OPERATION_TIMEDOUT)
+    if (result == CURLE_OPERATION_TIMEDOUT) {
       distrust_connections_until_ = Clock::now() + std::chrono::seconds(15);
+    }
     Transfer::of(message->easy_handle).finish(result);
   }
   for (const auto& transfer : std::exchange(ready_, {})) deliver(transfer);

@@ -62,8 +62,9 @@ Config choose(const ConfigSources& sources) {
   }
   const auto host = sources.environment("KUBERNETES_SERVICE_HOST");
   const auto token = sources.service_account_directory + "/token";
-  if (!host.empty() && sources.context.empty() && ::access(token.c_str(), F_OK) == 0)
+  if (!host.empty() && sources.context.empty() && ::access(token.c_str(), F_OK) == 0) {
     return in_cluster(sources, host);
+  }
 
   const auto home = sources.environment("HOME") + "/.kube/config";
   return from_files(

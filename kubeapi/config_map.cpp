@@ -98,8 +98,9 @@ ConfigMapValue::Reply ConfigMapValue::interpret(Response response, bool whole) {
     const auto metadata = root["metadata"];
     Reply reply{{.status = response.status}, metadata["uid"].string(), metadata["resourceVersion"].string()};
     // An update without a version would overwrite whatever is there.
-    if (reply.uid.empty() || reply.resource_version.empty())
+    if (reply.uid.empty() || reply.resource_version.empty()) {
       throw json::Error("it has no uid or no resourceVersion");
+    }
     if (!whole) return reply;
 
     foreign_ = {};
@@ -107,8 +108,9 @@ ConfigMapValue::Reply ConfigMapValue::interpret(Response response, bool whole) {
     for (const auto* field : {"annotations", "finalizers", "ownerReferences"}) {
       if (metadata[field]) foreign_.metadata[field] = metadata[field].dump();
     }
-    for (const auto label : metadata["labels"].members())
+    for (const auto label : metadata["labels"].members()) {
       foreign_.labels[std::string(label.name())] = label.dump();
+    }
     for (const auto entry : root["binaryData"].members()) {
       if (entry.name() == key_) {
         reply.value = from_base64(entry.text()).value_or("");

@@ -36,14 +36,16 @@ std::string exec_info(const Config& config, const ExecConfig& exec, const std::s
 sys_seconds read_exec_credential(const ExecConfig& exec, const std::string& output, Secrets& secrets) {
   json::Parser parser;
   const auto root = parser.parse(trimmed(output));
-  if (root["apiVersion"].text() != exec.api_version)
+  if (root["apiVersion"].text() != exec.api_version) {
     throw json::Error("its apiVersion is not " + exec.api_version);
+  }
   const auto status = root["status"];
   secrets.token = trimmed(status["token"].text());
   secrets.certificate = status["clientCertificateData"].string();
   secrets.key = status["clientKeyData"].string();
-  if (secrets.token.empty() && secrets.certificate.empty())
+  if (secrets.token.empty() && secrets.certificate.empty()) {
     throw json::Error("it has neither a token nor a certificate");
+  }
   check(secrets);
   return json::timestamp(status["expirationTimestamp"]).value_or(sys_seconds::max());
 }
@@ -108,8 +110,9 @@ void Credentials::run_plugin() {
                   }
                 }
                 plugin_rests_until_ = Clock::now() + std::chrono::seconds(1);
-                for (const auto& receive : std::exchange(waiting_, {}))
+                for (const auto& receive : std::exchange(waiting_, {})) {
                   receive(error.empty() ? current_ : nullptr, error);
+                }
               });
 }
 

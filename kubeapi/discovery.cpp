@@ -10,8 +10,9 @@ namespace {
 std::set<std::string> read_plurals(const std::string& body) {
   json::Parser parser;
   std::set<std::string> plurals;
-  for (const auto resource : parser.parse(body)["resources"].items())
+  for (const auto resource : parser.parse(body)["resources"].items()) {
     plurals.insert(resource["name"].string());
+  }
   return plurals;
 }
 

@@ -38,8 +38,9 @@ struct Merged {
 /// The first file to define a name wins, with its whole entry.
 void merge(Merged& merged, const KubeconfigFile& file) {
   const auto collect = [&](Entries& entries, Node list, std::string_view key) {
-    for (const auto item : list.items())
+    for (const auto item : list.items()) {
       entries.try_emplace(item["name"].scalar(), Entry{item[key].dump(), file.path});
+    }
   };
   bool first = true;
   try {
@@ -59,8 +60,9 @@ Material read_material(const Entry& entry, Node node, const std::string& field) 
   const auto data = from_base64(node[field + "-data"].text());
   if (!data) throw json::Error(field + "-data is not base64");
   Material material{*data, entry.resolve(node[field].string())};
-  if (!material.data.empty() && !material.path.empty())
+  if (!material.data.empty() && !material.path.empty()) {
     throw json::Error(fmt::format("both {0} and {0}-data are set", field));
+  }
   return material;
 }
 
@@ -76,8 +78,9 @@ void read_cluster(Config& config, const Entry& entry, Node cluster) {
     server.insert(0, config.insecure || !config.authority.empty() ? "https://" : "http://");
   }
   const auto url = Url::parse(server);
-  if (!url || (url->scheme != "https" && url->scheme != "http"))
+  if (!url || (url->scheme != "https" && url->scheme != "http")) {
     throw json::Error("server is not an http or https URL");
+  }
   config.server = url->str();
   config.tls_server_name = cluster["tls-server-name"].string();
 
@@ -105,8 +108,9 @@ ExecConfig read_exec(const Entry& entry, Node node) {
   if (exec.command.empty()) throw json::Error("exec has no command");
   if (exec.command.find('/') != std::string::npos) exec.command = entry.resolve(exec.command);
   for (const auto argument : node["args"].items()) exec.args.push_back(argument.scalar());
-  for (const auto variable : node["env"].items())
+  for (const auto variable : node["env"].items()) {
     exec.env.emplace_back(variable["name"].scalar(), variable["value"].scalar());
+  }
   exec.install_hint = node["installHint"].string();
   exec.provide_cluster_info = node["provideClusterInfo"].flag();
   return exec;
@@ -136,10 +140,12 @@ void read_user(Config& config, const Entry& entry, Node user) {
   config.token = {user["token"].scalar(), entry.resolve(user["tokenFile"].string())};
   config.certificate = read_material(entry, user, "client-certificate");
   config.key = read_material(entry, user, "client-key");
-  if (!config.certificate.empty() && config.key.empty())
+  if (!config.certificate.empty() && config.key.empty()) {
     throw json::Error("client-certificate has no client-key");
-  if (const auto name = user["username"].scalar(); !name.empty())
+  }
+  if (const auto name = user["username"].scalar(); !name.empty()) {
     config.basic_auth = name + ':' + user["password"].scalar();
+  }
   if (user["exec"] && config.token.empty() && config.certificate.empty() && config.basic_auth.empty()) {
     config.exec = read_exec(entry, user["exec"]);
   }
@@ -158,8 +164,9 @@ template <class Read>
 void with_entry(const Entries& entries, std::string_view what, const std::string& name,
                 const std::string& files, Read read) {
   const auto found = entries.find(name);
-  if (found == entries.end())
+  if (found == entries.end()) {
     throw ConfigError(fmt::format("kubeconfig {}: there is no {} \"{}\"", files, what, name));
+  }
   try {
     json::Parser parser;
     read(found->second, parser.parse(found->second.json));
@@ -179,8 +186,9 @@ Config parse_kubeconfig(std::span<const KubeconfigFile> files, std::string conte
     paths += (paths.empty() ? "" : ":") + file.path;
   }
   if (context.empty()) context = merged.current_context;
-  if (context.empty())
+  if (context.empty()) {
     throw ConfigError(fmt::format("kubeconfig {}: there is no current-context: set --context", paths));
+  }
 
   Config config;
   std::string cluster;

@@ -24,8 +24,9 @@ void Timer::at(Instant when, std::function<void()> action) {
   state_->timer.expires_at(when);
   state_->timer.async_wait([weak = std::weak_ptr(state_), generation = ++state_->generation](auto /*error*/) {
     std::function<void()> due;
-    if (const auto state = weak.lock(); state && state->generation == generation)
+    if (const auto state = weak.lock(); state && state->generation == generation) {
       due = std::exchange(state->action, {});
+    }
     if (due) due();
   });
 }

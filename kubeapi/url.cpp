@@ -8,8 +8,9 @@ namespace kubeapi {
 
 std::optional<Url> Url::parse(const std::string& text) {
   const std::unique_ptr<CURLU, void (*)(CURLU*)> url(curl_url(), curl_url_cleanup);
-  if (curl_url_set(url.get(), CURLUPART_URL, text.c_str(), CURLU_NON_SUPPORT_SCHEME) != CURLUE_OK)
+  if (curl_url_set(url.get(), CURLUPART_URL, text.c_str(), CURLU_NON_SUPPORT_SCHEME) != CURLUE_OK) {
     return std::nullopt;
+  }
   const auto part = [&](CURLUPart which) {
     char* raw = nullptr;
     curl_url_get(url.get(), which, &raw, 0);

@@ -77,8 +77,9 @@ Accelerators read_resources(json::Node resources) {
   Accelerators found;
   for (const auto* section : {"limits", "requests"}) {
     for (const auto quantity : resources[section].members()) {
-      if (quantity && is_accelerator(quantity.name()))
+      if (quantity && is_accelerator(quantity.name())) {
         count_of(found, quantity.name()) = read_quantity(quantity);
+      }
     }
   }
   std::erase_if(found, [](const auto& entry) { return entry.count == 0; });
@@ -100,8 +101,9 @@ Accelerators read_pod_accelerators(json::Node pod_spec) {
       most = std::max(most, count);
     }
   }
-  for (const auto container : pod_spec["containers"].items())
+  for (const auto container : pod_spec["containers"].items()) {
     add(lasting, read_resources(container["resources"]));
+  }
   for (const auto& [resource, count] : peak) {
     auto& most = count_of(lasting, resource);
     most = std::max(most, count);

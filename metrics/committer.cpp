@@ -39,8 +39,9 @@ Committer::Committer(Ledger& ledger, Duration interval, std::uint64_t seed)
     : ledger_(ledger), interval_(interval), random_(seed), seen_revision_(ledger.revision()) {}
 
 std::optional<Instant> Committer::due(Instant now) {
-  if (std::exchange(seen_revision_, ledger_.revision()) != ledger_.revision() && !changed_at_)
+  if (std::exchange(seen_revision_, ledger_.revision()) != ledger_.revision() && !changed_at_) {
     changed_at_ = now;
+  }
   if (state_ == State::must_read) return retry_at_;
   if (state_ != State::in_step) return std::nullopt;
   if (flushing_) return attempt_ || changed_at_ ? std::optional(retry_at_) : std::nullopt;

@@ -12,8 +12,9 @@ constexpr auto gauge = prometheus::MetricType::Gauge;
 WatchStatus status_of(Kind kind, const std::vector<Feed>& feeds) {
   std::optional<WatchStatus> worst;
   for (const auto& feed : feeds) {
-    if (feed.scope.kind == kind)
+    if (feed.scope.kind == kind) {
       worst = std::max(worst.value_or(WatchStatus::ok), feed.status.value_or(WatchStatus::failing));
+    }
   }
   return worst.value_or(WatchStatus::absent);
 }
@@ -21,8 +22,9 @@ WatchStatus status_of(Kind kind, const std::vector<Feed>& feeds) {
 void sample_watch_status(const SelfReport& self, const Committed* /*ledger*/, Samples& out) {
   for (const auto kind : all<Kind>) {
     const auto current = status_of(kind, self.feeds);
-    for (const auto status : all<WatchStatus>)
+    for (const auto status : all<WatchStatus>) {
       out.add({name(kind), name(status)}, self.leader && status == current);
+    }
   }
 }
 
@@ -37,8 +39,9 @@ void sample_last_sync(const SelfReport& self, const Committed* /*ledger*/, Sampl
 }
 
 void sample_requests(const SelfReport& self, const Committed* /*ledger*/, Samples& out) {
-  for (const auto& [code, count] : self.api_requests)
+  for (const auto& [code, count] : self.api_requests) {
     out.add({code == 0 ? "none" : std::to_string(code)}, count);
+  }
 }
 
 template <class Counters>

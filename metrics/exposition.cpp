@@ -18,8 +18,9 @@ constexpr std::size_t histograms_per_piece = 32;
 bool is_served(const JobReport& report, const Snapshot& snapshot) {
   const auto& job = *report.job;
   if (!job.readable) return false;
-  if (snapshot.options.per_job == PerJob::all || !is_finished(job.state) || !report.problems().empty())
+  if (snapshot.options.per_job == PerJob::all || !is_finished(job.state) || !report.problems().empty()) {
     return true;
+  }
   const auto finished = job.completed ? job.completed : job.state_since ? job.state_since : job.created;
   return finished && snapshot.taken - *finished < std::chrono::hours(1);
 }

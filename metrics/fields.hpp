@@ -37,8 +37,9 @@ inline json::Node condition(json::Node status, std::string_view type, bool holds
     if (entry["type"].text() != type) continue;
     // In YAML that someone has edited, True may have lost its quotes.
     const auto value = entry["status"];
-    if (value.is_text() ? value.text() == (holds ? "True" : "False") : value && value.flag() == holds)
+    if (value.is_text() ? value.text() == (holds ? "True" : "False") : value && value.flag() == holds) {
       return entry;
+    }
   }
   return {};
 }

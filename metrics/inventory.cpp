@@ -62,15 +62,17 @@ void Inventory::remove(const JobSet& jobset, Instant now) {
 
 void Inventory::replace(const Scope& scope, const std::vector<JobSet>& jobsets, Instant now) {
   for (const auto& [owner, jobset] : jobsets_) {
-    if (scope.covers(Kind::jobset, jobset.job_namespace))
+    if (scope.covers(Kind::jobset, jobset.job_namespace)) {
       deleted_jobsets_.try_emplace(owner, now + afterlife);
+    }
   }
   for (const auto& jobset : jobsets) put(jobset);
 }
 
 void Inventory::remember(const JobSet& jobset, Instant now) {
-  if (!jobset.owner || (jobsets_.contains(*jobset.owner) && !deleted_jobsets_.contains(*jobset.owner)))
+  if (!jobset.owner || (jobsets_.contains(*jobset.owner) && !deleted_jobsets_.contains(*jobset.owner))) {
     return;
+  }
   jobsets_[*jobset.owner] = jobset;
   deleted_jobsets_[*jobset.owner] = now + afterlife;
 }
@@ -121,8 +123,9 @@ std::vector<const Pod*> Inventory::pods_of(const Job& job) const {
   const bool owner_lives = jobset != nullptr ? !deleted_jobsets_.contains(job.uid)
                                              : find({job.kind, job.job_namespace}, job.uid) != nullptr;
   for (const auto* pod : pods_.anchored_to(anchor)) {
-    if (pod->created > born || (pod->created == born && !(pod->outlived_owner && owner_lives)))
+    if (pod->created > born || (pod->created == born && !(pod->outlived_owner && owner_lives))) {
       pods.push_back(pod);
+    }
   }
   return pods;
 }

@@ -75,8 +75,9 @@ class Reader {
   std::uint64_t fixed(std::size_t size) {
     std::uint64_t value = 0;
     const auto field = take(size);
-    for (std::size_t i = 0; i < size; ++i)
+    for (std::size_t i = 0; i < size; ++i) {
       value |= std::uint64_t{static_cast<unsigned char>(field[i])} << (8 * i);
+    }
     return value;
   }
   std::string text() { return std::string(take(number())); }
@@ -157,8 +158,9 @@ Mark read_mark(Reader& in) {
   if (has(bit::billed_until)) mark.billed_until = in.time();
   if (has(bit::run_start)) mark.run_start = in.time();
   if (has(bit::pending_cause)) mark.pending_cause = in.enumerator<Cause>();
-  if (has(bit::pending_run))
+  if (has(bit::pending_run)) {
     mark.pending_run = {in.enumerator<Outcome>(), std::chrono::seconds(in.number(max_time))};
+  }
   return mark;
 }
 
@@ -237,11 +239,13 @@ std::string encode(const CommitStamp& stamp, const LedgerState& state) {
 }
 
 StoredLedger decode(std::string_view bytes) {
-  if (!bytes.starts_with(magic) || bytes.size() < magic.size() + checksum_bytes)
+  if (!bytes.starts_with(magic) || bytes.size() < magic.size() + checksum_bytes) {
     damaged("its header is missing");
+  }
   const auto body = bytes.substr(0, bytes.size() - checksum_bytes);
-  if (Reader(bytes.substr(body.size())).fixed(checksum_bytes) != checksum(body))
+  if (Reader(bytes.substr(body.size())).fixed(checksum_bytes) != checksum(body)) {
     damaged("its checksum is wrong");
+  }
 
   Reader in(body.substr(magic.size()));
   if (const auto version = in.number(); version != format_version) {

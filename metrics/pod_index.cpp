@@ -45,8 +45,9 @@ void PodIndex::remove(Uid uid, Instant now) {
 void PodIndex::remove_unlisted(Origin origin, Instant now) {
   std::vector<Uid> unlisted;
   for (const auto& [uid, entry] : pods_) {
-    if (entry.origin.feed == origin.feed && entry.origin.list != origin.list && !entry.pod.gone)
+    if (entry.origin.feed == origin.feed && entry.origin.list != origin.list && !entry.pod.gone) {
       unlisted.push_back(uid);
+    }
   }
   for (const auto uid : unlisted) remove(uid, now);
 }

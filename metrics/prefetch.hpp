@@ -9,8 +9,9 @@ namespace metrics {
 template <class Object>
 void prefetch(const Object& object) {
   constexpr std::size_t cache_line = 64;
-  for (std::size_t at = 0; at < sizeof object; at += cache_line)
+  for (std::size_t at = 0; at < sizeof object; at += cache_line) {
     __builtin_prefetch(reinterpret_cast<const char*>(&object) + at);
+  }
 }
 
 }  // namespace metrics

@@ -25,8 +25,9 @@ Cause stated_cause(Node failed) {
       contains(message, "backoff limit")) {
     return Cause::backoff_limit;
   }
-  if (contains(reason, "FailedValidation") || reason == "TrainingRuntimeNotSupported")
+  if (contains(reason, "FailedValidation") || reason == "TrainingRuntimeNotSupported") {
     return Cause::invalid_spec;
+  }
   if (contains(message, "is failing because")) return Cause::exit_code;
   return Cause::unknown;
 }

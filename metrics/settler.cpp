@@ -39,7 +39,7 @@ void Settler::settle(const Now& now, bool lists_pending) {
     auto& [uid, waiting] = *next;
     const auto* found = ledger_.find(waiting.series, uid);
     const auto mark = found != nullptr ? *found : Mark{};
-    if (!waiting.deadline && !lists_pending) waiting.deadline = now.steady + patience_;
+    if (!waiting.deadline) waiting.deadline = now.steady + patience_;
     if (lists_pending) waiting.deadline.reset();
     const bool due = waiting.deadline && *waiting.deadline <= now.steady;
 
@@ -56,8 +56,9 @@ void Settler::settle(const Now& now, bool lists_pending) {
 
 void Settler::settle_cause(Uid uid, const Waiting& waiting, Cause stored, bool due, Time now) {
   Verdict verdict;
-  if (const auto& job = waiting.job)
+  if (const auto& job = waiting.job) {
     verdict = judge_failure(*job, inventory_.shape_of(*job), inventory_.pods_of(*job));
+  }
   // An earlier process may have seen pods that are gone now.
   if (!verdict.culprit) verdict.cause = stored;
   // No pod that reports later can outrank these two.

@@ -60,8 +60,9 @@ Cursor Tracker::end_list(FeedId id, const Cursor& version, bool complete, const 
   }
 
   // A cursor from the future is one from before an etcd restore, and a watch from it would be blind.
-  if (const auto* cursor = ledger_.cursor(feed.scope); cursor != nullptr && is_older(version, *cursor))
+  if (const auto* cursor = ledger_.cursor(feed.scope); cursor != nullptr && is_older(version, *cursor)) {
     lose_history(id);
+  }
   if (ledger_.cursor(feed.scope) == nullptr) {
     compare_with_marks(id, complete, now.wall);
     ledger_.set_cursor(feed.scope, version);
@@ -95,8 +96,10 @@ void Tracker::apply(FeedId id, Object object, bool deleted, std::string_view ver
     return note_progress(id, version, now.wall);
   }
   // No API server repeats an event, but one that did would have a deleted job counted again.
-  if (const auto* cursor = ledger_.cursor(feeds_[id].scope); cursor == nullptr || !is_older(*cursor, version))
+  if (const auto* cursor = ledger_.cursor(feeds_[id].scope);
+      cursor == nullptr || !is_older(*cursor, version)) {
     return;
+  }
 
   const bool replayed = !is_older(progress.listed_at, version);
   if (const auto* jobset = std::get_if<JobSet>(&object)) {

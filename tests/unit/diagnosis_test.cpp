@@ -68,8 +68,9 @@ status: {4})",
   std::string problems() {
     std::string text;
     const auto judged = report();
-    for (const auto& [kind, reason] : judged.problems())
+    for (const auto& [kind, reason] : judged.problems()) {
       text += fmt::format("{}{}:{}", text.empty() ? "" : " ", name(kind), reason);
+    }
     return text;
   }
   [[nodiscard]] std::string cause() const {

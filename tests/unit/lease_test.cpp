@@ -54,8 +54,9 @@ TEST_CASE_FIXTURE(
     Electing, "a Lease is taken when it has been seen unchanged for its duration, whatever its times say") {
   answer(held_by("other", 1));
   const auto renewed = now;
-  for (int reads = 0; machine.request(now, {}).method == "GET" && reads < 20; ++reads)
+  for (int reads = 0; machine.request(now, {}).method == "GET" && reads < 20; ++reads) {
     answer(held_by("other", 2));
+  }
   CHECK(now - renewed == 15s);
   CHECK(!leading());
   answer(held_by("me"));

@@ -42,10 +42,12 @@ TEST_CASE("inspect takes the cluster's flags before or after its own") {
 
 TEST_CASE("a bad flag is refused by name") {
   CHECK(refuses({"--nope"}, "--nope"));
-  for (const auto* interval : {"5", "0s", "-1s", "soon", "1sec", "nans", ""})
+  for (const auto* interval : {"5", "0s", "-1s", "soon", "1sec", "nans", ""}) {
     CHECK(refuses({"--commit-interval", interval}, "--commit-interval"));
-  for (const auto* address : {"8080", ":70000", "::1:80", "host:"})
+  }
+  for (const auto* address : {"8080", ":70000", "::1:80", "host:"}) {
     CHECK(refuses({"--web.listen-address", address}, "--web.listen-address"));
+  }
   for (const auto* names : {"Team", "a/../b", ","}) CHECK(refuses({"--namespaces", names}, "--namespaces"));
   CHECK(refuses({"--state-name=a?b"}, "--state-name"));
   CHECK(refuses({"--job-labels=a.b,a-b"}, "label_a_b"));

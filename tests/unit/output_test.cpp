@@ -77,8 +77,9 @@ TEST_CASE("all five counters appear together, and histograms are cumulative") {
 
 TEST_CASE("a family that spans many pieces has one header and every sample") {
   Snapshot snapshot;
-  for (int i = 0; i < 1'200; ++i)
+  for (int i = 0; i < 1'200; ++i) {
     snapshot.census.jobs.push_back(report_of(job_in(JobState::running, std::to_string(i))));
+  }
   LedgerState state;
   for (int i = 0; i < 100; ++i) state.series[{Kind::jax, std::to_string(i)}];
   snapshot.committed = Committed::of({}, state, 0);
@@ -134,8 +135,10 @@ TEST_CASE("the status page is bounded, and leads with the job that holds most") 
 }
 
 TEST_CASE("gzip is used only when it is accepted") {
-  for (const auto* header : {"gzip", "br, GZip", "gzip;q=0.5, identity"})
+  for (const auto* header : {"gzip", "br, GZip", "gzip;q=0.5, identity"}) {
     CHECK(exporter::accepts_gzip(header));
-  for (const auto* header : {"", "identity", "gzip;q=0", "gzip; q=0.000", "notgzip"})
+  }
+  for (const auto* header : {"", "identity", "gzip;q=0", "gzip; q=0.000", "notgzip"}) {
     CHECK(!exporter::accepts_gzip(header));
+  }
 }

@@ -25,8 +25,9 @@ ModelExporter::ModelExporter(World& world, const std::vector<std::string>& names
       tracker_(modelled_feeds(namespaces), std::chrono::seconds(1)),
       committer_(tracker_.ledger(), std::chrono::seconds(1), world.dice.below(SIZE_MAX)),
       context_{tracker_, {}, [&world] { return world.now; }, [] {}} {
-  for (metrics::FeedId id = 0; id < tracker_.feeds().size(); ++id)
+  for (metrics::FeedId id = 0; id < tracker_.feeds().size(); ++id) {
     connections_.push_back(std::make_unique<Connection>(context_, decoder_, id));
+  }
 }
 
 ModelExporter::~ModelExporter() {
@@ -69,8 +70,9 @@ void ModelExporter::begin_request(Connection& connection, const metrics::Scope& 
 
 void ModelExporter::step_watch(Connection& connection, const metrics::Scope& scope) {
   const auto& server = world_.server;
-  if (!connection.machine.on_data(std::exchange(connection.in_transit, {})))
+  if (!connection.machine.on_data(std::exchange(connection.in_transit, {}))) {
     return end_request(connection, 0);
+  }
   if (world_.dice.percent(3)) return end_request(connection, 200);
   if (!server.remembers(connection.version)) {
     connection.in_transit = "{\"type\":\"ERROR\",\"object\":{\"code\":410}}\n";
@@ -98,8 +100,9 @@ void ModelExporter::step_store() {
   if (answered_) {
     const auto event = committer_.on_reply(*answered_, world_.now);
     answered_.reset();
-    for (const auto id : tracker_.follow(event, committer_))
+    for (const auto id : tracker_.follow(event, committer_)) {
       connections_[id] = std::make_unique<Connection>(context_, decoder_, id);
+    }
   } else if (sent_) {
     const auto request = *sent_;
     sent_.reset();
