@@ -80,14 +80,17 @@ Page answer(const HttpRequest& request, const ErrorCode& error, const HttpServer
 }
 
 std::string header_of(const Page& page, bool compressed, bool keep_alive, std::string_view framing) {
-  return fmt::format(
-      "HTTP/1.1 {} {}\r\nContent-Type: {}\r\n{}{}{}Connection: {}\r\nVary: Accept-Encoding\r\nCache-Control: "
-      "no-store\r\n"
-      "X-Content-Type-Options: nosniff\r\nContent-Security-Policy: default-src 'none'; style-src "
-      "'unsafe-inline'\r\n\r\n",
-      page.status, std::string(http::obsolete_reason(http::int_to_status(page.status))), page.content_type,
-      framing, compressed ? "Content-Encoding: gzip\r\n" : "",
-      page.status == 405 ? "Allow: GET, HEAD\r\n" : "", keep_alive ? "keep-alive" : "close");
+  const std::string reason(http::obsolete_reason(http::int_to_status(page.status)));
+  auto header = fmt::format("HTTP/1.1 {} {}\r\nContent-Type: {}\r\n", page.status, reason, page.content_type);
+  header += framing;
+  if (compressed) header += "Content-Encoding: gzip\r\n";
+  if (page.status == 405) header += "Allow: GET, HEAD\r\n";
+  header += keep_alive ? "Connection: keep-alive\r\n" : "Connection: close\r\n";
+  return header +
+         "Vary: Accept-Encoding\r\n"
+         "Cache-Control: no-store\r\n"
+         "X-Content-Type-Options: nosniff\r\n"
+         "Content-Security-Policy: default-src 'none'; style-src 'unsafe-inline'\r\n\r\n";
 }
 
 /// Returns whether the connection can take another request.
