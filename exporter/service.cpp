@@ -4,6 +4,7 @@
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <random>
 
@@ -94,7 +95,8 @@ void Service::on_commit_event(const metrics::CommitEvent& event) {
     for (const auto feed : restarts) watches_->restart(feed);
   } else if (committer.trusted()) {
     holding_first_commit_ = true;
-    committer.hold_until(now().steady + 3s);
+    // A list that misses the first commit keeps the exporter unready for a whole interval.
+    committer.hold_until(now().steady + std::clamp<metrics::Duration>(options_.commit_interval, 3s, 60s));
     start_watching();
   }
 }

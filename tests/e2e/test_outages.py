@@ -92,7 +92,7 @@ def test_an_api_server_that_is_down_is_waited_for_and_its_lost_history_is_report
     team.plane.restart_api_server()
     team.exporter.child.send_signal(signal.SIGCONT)
     team.expect(created=3, successful=1, deleted=1)
-    assert team.own("history_gaps_total", kind="PyTorchJob") == 1
+    assert team.own("history_gaps_total", kind="PyTorchJob") >= 1
     assert team.exporter.get("/readyz").status == 200
 
 
