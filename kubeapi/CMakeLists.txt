@@ -1,6 +1,7 @@
 add_library(kubeapi STATIC
   base64.cpp
   client.cpp
+  coalescer.cpp
   config.cpp
   config_map.cpp
   credentials.cpp

@@ -11,7 +11,8 @@ Client::Client(Loop& loop, Config config, std::string user_agent)
       config_(std::move(config)),
       user_agent_(std::move(user_agent)),
       credentials_(std::make_unique<Credentials>(loop, config_)),
-      multi_(std::make_unique<CurlMulti>(loop, [this] { dispatch(); })) {}
+      multi_(std::make_unique<CurlMulti>(
+          loop, [this] { dispatch(); }, Transfer::coalesces)) {}
 
 Client::~Client() = default;
 
@@ -36,7 +37,7 @@ void Client::dispatch() {
     if (result == CURLE_OPERATION_TIMEDOUT) {
       distrust_connections_until_ = Clock::now() + std::chrono::seconds(15);
     }
-    Transfer::of(message->easy_handle).finish(result);
+    Transfer::of(message->easy_handle)->finish(result);
   }
   for (const auto& transfer : std::exchange(ready_, {})) deliver(transfer);
 }

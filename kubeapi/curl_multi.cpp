@@ -1,9 +1,12 @@
 #include "kubeapi/curl_multi.hpp"
 
+#include <optional>
 #include <utility>
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
+
+#include "kubeapi/coalescer.hpp"
 
 namespace kubeapi {
 
@@ -17,14 +20,16 @@ struct CurlMulti::Socket {
   Socket& operator=(const Socket&) = delete;
 
   Descriptor descriptor;
+  std::optional<Coalescer> coalescer;
   /// Sets of CURL_POLL_IN and CURL_POLL_OUT.
   int wanted = 0;
   int awaited = 0;
 };
 
-CurlMulti::CurlMulti(Loop& loop, std::function<void()> after_progress)
+CurlMulti::CurlMulti(Loop& loop, std::function<void()> after_progress, std::function<bool(CURL*)> coalesces)
     : loop_(loop),
       after_progress_(std::move(after_progress)),
+      coalesces_(std::move(coalesces)),
       timer_(loop),
       multi_(curl_multi_init(), curl_multi_cleanup) {
   curl_multi_setopt(get(), CURLMOPT_SOCKETFUNCTION, on_socket);
@@ -35,14 +40,17 @@ CurlMulti::CurlMulti(Loop& loop, std::function<void()> after_progress)
 
 CurlMulti::~CurlMulti() = default;
 
-int CurlMulti::on_socket(CURL* /*easy*/, curl_socket_t descriptor, int what, void* self, void* /*unused*/) {
+int CurlMulti::on_socket(CURL* easy, curl_socket_t descriptor, int what, void* self, void* /*unused*/) {
   auto& multi = *static_cast<CurlMulti*>(self);
   if (what == CURL_POLL_REMOVE) {
     multi.sockets_.erase(descriptor);
     return 0;
   }
   auto& socket = multi.sockets_[descriptor];
-  if (!socket) socket = std::make_shared<Socket>(multi.loop_, descriptor);
+  if (!socket) {
+    socket = std::make_shared<Socket>(multi.loop_, descriptor);
+    if (multi.coalesces_(easy)) socket->coalescer.emplace(multi.loop_, descriptor);
+  }
   socket->wanted = what;
   multi.wait(socket, CURL_POLL_IN);
   multi.wait(socket, CURL_POLL_OUT);
@@ -84,6 +92,11 @@ void CurlMulti::act(curl_socket_t descriptor, int events) {
   int running = 0;
   curl_multi_socket_action(get(), descriptor, events, &running);
   after_progress_();
+  const auto socket = sockets_.find(descriptor);
+  if (events != CURL_CSELECT_IN || socket == sockets_.end()) return;
+  if (auto& coalescer = socket->second->coalescer) {
+    coalescer->after_read([this, descriptor] { act(descriptor, CURL_CSELECT_IN); });
+  }
 }
 
 }  // namespace kubeapi

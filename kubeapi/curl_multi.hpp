@@ -14,7 +14,8 @@ namespace kubeapi {
 class CurlMulti {
  public:
   /// `after_progress` runs whenever libcurl has done some work, outside of its callbacks.
-  CurlMulti(Loop& loop, std::function<void()> after_progress);
+  /// `coalesces` says whether a handle's socket is read through a `Coalescer`.
+  CurlMulti(Loop& loop, std::function<void()> after_progress, std::function<bool(CURL*)> coalesces);
   ~CurlMulti();
   CurlMulti(const CurlMulti&) = delete;
   CurlMulti& operator=(const CurlMulti&) = delete;
@@ -31,6 +32,7 @@ class CurlMulti {
 
   Loop& loop_;
   std::function<void()> after_progress_;
+  std::function<bool(CURL*)> coalesces_;
   Timer timer_;
   std::map<curl_socket_t, std::shared_ptr<Socket>> sockets_;
   /// Last, because closing it still calls back.

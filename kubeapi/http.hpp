@@ -17,6 +17,8 @@ struct Request {
   std::string accept = "application/json";
   /// For the whole exchange. It is the only thing that notices a frozen server.
   std::chrono::seconds timeout{10};
+  /// For a long stream of small pieces: they may be read a moment late, and together. See `Coalescer`.
+  bool coalesce = false;
 };
 
 struct Response {

@@ -21,10 +21,15 @@ Transfer::Transfer(CURLM* multi, ReadyList& ready, Request request, Handlers han
 
 Transfer::~Transfer() { curl_multi_remove_handle(multi_, easy_.get()); }
 
-Transfer& Transfer::of(CURL* easy) {
+Transfer* Transfer::of(CURL* easy) {
   void* self = nullptr;
   curl_easy_getinfo(easy, CURLINFO_PRIVATE, &self);
-  return *static_cast<Transfer*>(self);
+  return static_cast<Transfer*>(self);
+}
+
+bool Transfer::coalesces(CURL* easy) {
+  const auto* transfer = of(easy);
+  return transfer != nullptr && transfer->request_.coalesce;
 }
 
 void Transfer::start(const Config& config, std::shared_ptr<const Secrets> secrets,

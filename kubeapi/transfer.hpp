@@ -29,7 +29,9 @@ class Transfer : public std::enable_shared_from_this<Transfer> {
              bool fresh_connection);
   void finish(CURLcode result);
   void fail(std::string error);
-  [[nodiscard]] static Transfer& of(CURL* easy);
+  /// Null for a handle that libcurl has made for itself.
+  [[nodiscard]] static Transfer* of(CURL* easy);
+  [[nodiscard]] static bool coalesces(CURL* easy);
 
   /// The body that has arrived since the last call, if it is streamed. Valid until libcurl runs again.
   std::optional<std::string_view> take_data();

@@ -25,6 +25,7 @@ Request WatchMachine::request(const std::string& collection, Instant now) {
     const auto length =
         std::chrono::floor<std::chrono::seconds>(backoff_.between(longest_watch - 30s, longest_watch));
     request.timeout = length + 10s;
+    request.coalesce = true;
     request.path = fmt::format("{}?watch=true&allowWatchBookmarks=true&resourceVersion={}&timeoutSeconds={}",
                                collection, version_, length.count());
   } else if (state_ == State::probing) {

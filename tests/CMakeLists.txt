@@ -1,6 +1,7 @@
 if(TJE_TESTS)
   find_package(doctest REQUIRED CONFIG)
   add_executable(unit-tests
+    unit/coalescer_test.cpp
     unit/committer_test.cpp
     unit/diagnosis_test.cpp
     unit/json_test.cpp

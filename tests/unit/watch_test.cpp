@@ -79,6 +79,12 @@ TEST_CASE_FIXTURE(Listening, "a list is read page by page, and each watch goes o
   CHECK(heard == "[ a b ]10 -a ");
 }
 
+TEST_CASE_FIXTURE(Listening, "a watch is coalesced, and a list is not") {
+  CHECK(!machine.request("/jobs", now).coalesce);
+  answer(page("", 10));
+  CHECK(machine.request("/jobs", now).coalesce);
+}
+
 TEST_CASE_FIXTURE(Listening, "half a list never ends") {
   answer(page(item("a"), 10, "next"));
   SUBCASE("an expired token") { fail(410); }

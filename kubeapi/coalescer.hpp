@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+
+#include "kubeapi/timer.hpp"
+
+namespace kubeapi {
+
+/// Lets a TCP stream gather in the kernel for 50 ms after each read, because waking the process costs more
+/// than handling an event. It does not hold back bytes that follow a silence, a backlog, or the stream's end.
+class Coalescer {
+ public:
+  /// Borrows `descriptor`.
+  Coalescer(Loop& loop, int descriptor) : descriptor_(descriptor), timer_(loop) {}
+  /// Ends a pause, since the connection may go on to serve a request that is in a hurry.
+  ~Coalescer() { resume(); }
+  Coalescer(const Coalescer&) = delete;
+  Coalescer& operator=(const Coalescer&) = delete;
+
+  /// Begins a pause, unless one is under way or bytes are left to read. If some have gathered by its end,
+  /// it calls `read`, which may destroy this: not every kernel would report them.
+  void after_read(std::function<void()> read);
+
+ private:
+  void resume();
+
+  int descriptor_;
+  Timer timer_;
+  bool paused_ = false;
+};
+
+}  // namespace kubeapi

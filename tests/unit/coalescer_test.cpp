@@ -1,0 +1,95 @@
+#include "kubeapi/coalescer.hpp"
+
+#include <doctest/doctest.h>
+
+#include <memory>
+#include <string_view>
+#include <thread>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+
+namespace {
+
+using boost::asio::ip::tcp;
+
+/// Both ends of a connection on loopback, with a coalescer on the reader's.
+struct Connected {
+  kubeapi::Loop loop;
+  tcp::socket reader{loop};
+  tcp::socket writer{loop};
+  std::unique_ptr<kubeapi::Coalescer> coalescer;
+  int reads = 0;
+
+  Connected() {
+    tcp::acceptor acceptor(loop, {boost::asio::ip::address_v4::loopback(), 0});
+    reader.connect(acceptor.local_endpoint());
+    acceptor.accept(writer);
+    coalescer = std::make_unique<kubeapi::Coalescer>(loop, reader.native_handle());
+  }
+  void after_read() {
+    coalescer->after_read([this] { ++reads; });
+  }
+  /// Returns once the bytes are with the reader.
+  void send(std::string_view bytes) {
+    const auto expected = reader.available() + writer.send(boost::asio::buffer(bytes));
+    while (reader.available() < expected) std::this_thread::yield();
+  }
+  [[nodiscard]] bool paused() const {
+    tcp::socket::receive_low_watermark wakes_for;
+    reader.get_option(wakes_for);
+    return wakes_for.value() > 1;
+  }
+};
+
+}  // namespace
+
+TEST_CASE_FIXTURE(Connected, "what gathers during a pause is read once, at its end") {
+  after_read();
+  send("one");
+  after_read();
+  send("two");
+  CHECK(paused());
+  loop.run();
+  CHECK(reads == 1);
+  CHECK(!paused());
+}
+
+TEST_CASE_FIXTURE(Connected, "a pause in which nothing arrives ends without a read") {
+  after_read();
+  loop.run();
+  CHECK(reads == 0);
+  CHECK(!paused());
+}
+
+TEST_CASE_FIXTURE(Connected, "a reader that is behind is not paused") {
+  send("unread");
+  after_read();
+  CHECK(!paused());
+}
+
+TEST_CASE_FIXTURE(Connected, "the end of the stream is reported during a pause") {
+  after_read();
+  writer.close();
+  reader.wait(tcp::socket::wait_read);
+  CHECK(paused());
+}
+
+TEST_CASE_FIXTURE(Connected, "a connection that outlives its coalescer is neither paused nor read") {
+  after_read();
+  send("for the next request");
+  coalescer.reset();
+  CHECK(!paused());
+  loop.run();
+  CHECK(reads == 0);
+}
+
+TEST_CASE_FIXTURE(Connected, "the read at the end of a pause may destroy the coalescer") {
+  coalescer->after_read([this] {
+    coalescer.reset();
+    ++reads;
+  });
+  send("last");
+  loop.run();
+  CHECK(reads == 1);
+}
