@@ -13,14 +13,31 @@ from tests.bench.measure import cpu_seconds, report
 
 JOBS = 500
 ROUNDS = 5
+# Events this far apart each wake the exporter, and share a commit with few others.
+SLOW_JOBS = 100
+SLOW_PAUSE = 0.1
 
 
-def play(plane: ControlPlane, names: list[str]) -> None:
+def play(plane: ControlPlane, names: list[str], pause: float = 0) -> None:
     collection = kinds.PYTORCH.collection("default")
     for name in names:
         plane.api.send("POST", collection, objects.job_body(name))
+        time.sleep(pause)
         for condition in ("Running", "Succeeded"):
             plane.api.patch(f"{collection}/{name}/status", {"status": objects.job_status(condition)})
+            time.sleep(pause)
+
+
+def measure(
+    plane: ControlPlane, watchers: dict[str, Process], names: list[str], pause: float = 0
+) -> tuple[float, dict[str, float]]:
+    """The events a second, and each watcher's microseconds of CPU per event."""
+    events = 3 * len(names)
+    before, began = {name: cpu_seconds(one) for name, one in watchers.items()}, time.monotonic()
+    play(plane, names, pause)
+    rate = events / (time.monotonic() - began)
+    time.sleep(1.5)  # For the last commit.
+    return rate, {name: (cpu_seconds(one) - before[name]) / events * 1e6 for name, one in watchers.items()}
 
 
 def start_watchers(plane: ControlPlane, running: contextlib.ExitStack) -> tuple[Exporter, dict[str, Process]]:
@@ -76,17 +93,10 @@ def run() -> None:
         exporter, watchers = start_watchers(plane, running)
         play(plane, [f"warm-up-{n}" for n in range(20)])
         time.sleep(3)
-        costs: dict[str, list[float]] = {name: [] for name in watchers}
-        rates = []
-        for round_number in range(ROUNDS):
-            before, began = {name: cpu_seconds(one) for name, one in watchers.items()}, time.monotonic()
-            play(plane, [f"job-{round_number}-{n}" for n in range(JOBS)])
-            rates.append(3 * JOBS / (time.monotonic() - began))
-            time.sleep(1.5)  # For the last commit.
-            for name, watcher in watchers.items():
-                costs[name].append((cpu_seconds(watcher) - before[name]) / (3 * JOBS) * 1e6)
+        rounds = [measure(plane, watchers, [f"job-{r}-{n}" for n in range(JOBS)]) for r in range(ROUNDS)]
+        slow_rate, slow = measure(plane, watchers, [f"slow-{n}" for n in range(SLOW_JOBS)], SLOW_PAUSE)
 
-        total = 20 + ROUNDS * JOBS
+        total = 20 + ROUNDS * JOBS + SLOW_JOBS
         wait_for(lambda: exporter.scrape().counters()["successful"] == total, "the exporter to have seen all")
         wait_for(
             lambda: watchers["kubectl"].log.count("/job-") == 3 * ROUNDS * JOBS, "kubectl to have seen all"
@@ -94,6 +104,8 @@ def run() -> None:
         wait_for(lambda: watchers["curl"].child.poll() is None, "curl to be watching still", 1)
         sample = plane.api.get(f"{kinds.PYTORCH.collection('default')}/job-0-0")
 
+    rates = [rate for rate, _ in rounds]
+    costs = {name: [cost[name] for _, cost in rounds] for name in watchers}
     size, managed = len(objects.compact(sample)), len(objects.compact(sample["metadata"]["managedFields"]))
     report(
         "Event size (of it managedFields), rate", f"{size} B ({managed}), {statistics.median(rates):.0f}/s"
@@ -107,3 +119,5 @@ def run() -> None:
     for name, most in (("kubectl", 1 / 3), ("curl", 2)):
         ratio = median["exporter"] / median[name]
         report(f"Exporter / {name}", f"{ratio:.2f}", f"<= {most:.2f}", ratio <= most)
+    for name, cost in slow.items():
+        report(f"CPU per event at {slow_rate:.0f}/s, {name}", f"{cost:.0f} us")
