@@ -23,9 +23,13 @@ bool is_drained(int descriptor) {
 
 }  // namespace
 
-void Coalescer::after_read(std::function<void()> read) {
-  if (paused_ || !is_drained(descriptor_) || !wake_only_for(descriptor_, backlog_bytes)) return;
+void Coalescer::after_read(Instant now, std::function<void()> read) {
+  if (paused_) return;
+  // On a slow stream a pause would gather nothing, and its end would be one more waking.
+  const bool busy = now < std::exchange(busy_until_, now + longest_pause);
+  if (!busy || !is_drained(descriptor_) || !wake_only_for(descriptor_, backlog_bytes)) return;
   paused_ = true;
+  busy_until_ += longest_pause;
   timer_.after(longest_pause, [this, read = std::move(read)] {
     resume();
     if (!is_drained(descriptor_)) read();

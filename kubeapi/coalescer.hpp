@@ -6,7 +6,7 @@
 
 namespace kubeapi {
 
-/// Lets a TCP stream gather in the kernel for 50 ms after each read, because waking the process costs more
+/// Lets a busy TCP stream gather in the kernel for 50 ms at a time, because waking the process costs more
 /// than handling an event. It does not hold back bytes that follow a silence, a backlog, or the stream's end.
 class Coalescer {
  public:
@@ -17,15 +17,16 @@ class Coalescer {
   Coalescer(const Coalescer&) = delete;
   Coalescer& operator=(const Coalescer&) = delete;
 
-  /// Begins a pause, unless one is under way or bytes are left to read. If some have gathered by its end,
-  /// it calls `read`, which may destroy this: not every kernel would report them.
-  void after_read(std::function<void()> read);
+  /// Begins a pause if the stream is busy and nothing is left to read. If bytes have gathered by its end, it
+  /// calls `read`, because not every kernel would report them. `read` may destroy this.
+  void after_read(Instant now, std::function<void()> read);
 
  private:
   void resume();
 
   int descriptor_;
   Timer timer_;
+  Instant busy_until_;
   bool paused_ = false;
 };
 

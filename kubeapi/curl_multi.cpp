@@ -95,7 +95,7 @@ void CurlMulti::act(curl_socket_t descriptor, int events) {
   const auto socket = sockets_.find(descriptor);
   if (events != CURL_CSELECT_IN || socket == sockets_.end()) return;
   if (auto& coalescer = socket->second->coalescer) {
-    coalescer->after_read([this, descriptor] { act(descriptor, CURL_CSELECT_IN); });
+    coalescer->after_read(Clock::now(), [this, descriptor] { act(descriptor, CURL_CSELECT_IN); });
   }
 }
 

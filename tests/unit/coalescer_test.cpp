@@ -12,13 +12,15 @@
 namespace {
 
 using boost::asio::ip::tcp;
+using namespace std::chrono_literals;
 
-/// Both ends of a connection on loopback, with a coalescer on the reader's.
+/// Both ends of a connection on loopback, with a coalescer on the reader's, which has just been read.
 struct Connected {
   kubeapi::Loop loop;
   tcp::socket reader{loop};
   tcp::socket writer{loop};
   std::unique_ptr<kubeapi::Coalescer> coalescer;
+  kubeapi::Instant now{1h};
   int reads = 0;
 
   Connected() {
@@ -26,9 +28,10 @@ struct Connected {
     reader.connect(acceptor.local_endpoint());
     acceptor.accept(writer);
     coalescer = std::make_unique<kubeapi::Coalescer>(loop, reader.native_handle());
+    after_read();
   }
   void after_read() {
-    coalescer->after_read([this] { ++reads; });
+    coalescer->after_read(now, [this] { ++reads; });
   }
   /// Returns once the bytes are with the reader.
   void send(std::string_view bytes) {
@@ -62,6 +65,21 @@ TEST_CASE_FIXTURE(Connected, "a pause in which nothing arrives ends without a re
   CHECK(!paused());
 }
 
+TEST_CASE_FIXTURE(Connected, "a slow stream is not paused") {
+  CHECK(!paused());
+  now += 60ms;
+  after_read();
+  CHECK(!paused());
+}
+
+TEST_CASE_FIXTURE(Connected, "a stream that stays busy goes from one pause to the next") {
+  after_read();
+  loop.run();
+  now += 60ms;
+  after_read();
+  CHECK(paused());
+}
+
 TEST_CASE_FIXTURE(Connected, "a reader that is behind is not paused") {
   send("unread");
   after_read();
@@ -85,7 +103,7 @@ TEST_CASE_FIXTURE(Connected, "a connection that outlives its coalescer is neithe
 }
 
 TEST_CASE_FIXTURE(Connected, "the read at the end of a pause may destroy the coalescer") {
-  coalescer->after_read([this] {
+  coalescer->after_read(now, [this] {
     coalescer.reset();
     ++reads;
   });
