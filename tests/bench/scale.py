@@ -20,19 +20,36 @@ from tests.bench.replay import Replay
 EVENTS = 6_000
 EVENTS_PER_SECOND = 400
 SCRAPE_SECONDS = 12
+STARTS = 7
 
 
 @contextlib.contextmanager
-def running(jobs: int) -> Iterator[tuple[Replay, Exporter]]:
+def running(jobs: int) -> Iterator[tuple[Replay, Exporter, float]]:
+    """A server, an exporter that is ready, and the seconds that it took to get there."""
     with tempfile.TemporaryDirectory() as folder, Replay(Path(folder), jobs) as replay:
+        began = time.monotonic()
         exporter = Exporter(
             Path(folder), f"--kubeconfig={replay.kubeconfig}", "--leader-elect", command=[OPTIMISED]
         )
         try:
-            yield replay, exporter
+            yield replay, exporter.ready(), time.monotonic() - began
         finally:
             exporter.stop()
             replay.shutdown()
+
+
+def start_up(jobs: int) -> dict[str, float]:
+    with running(jobs) as (_, exporter, seconds):
+        return {"Start-up until ready, s": seconds, "Start-up CPU, s": cpu_seconds(exporter)}
+
+
+def typical_start_ups(*sizes: int) -> list[dict[str, float]]:
+    """The sizes take turns, so that a slow spell of the machine falls on each."""
+    turns = [[start_up(jobs) for jobs in sizes] for _ in range(STARTS)]
+    return [
+        {what: statistics.median(start[what] for start in starts) for what in starts[0]}
+        for starts in zip(*turns, strict=True)
+    ]
 
 
 def scrape_seconds(exporter: Exporter, *options: str) -> float:
@@ -77,11 +94,7 @@ def longest_pauses(replay: Replay, exporter: Exporter, *, scraping: bool) -> dic
 
 def measure(jobs: int) -> dict[str, float]:
     found = {}
-    with running(jobs) as (replay, exporter):
-        began = time.monotonic()
-        exporter.ready()
-        found["Start-up until ready, s"] = time.monotonic() - began
-        found["Start-up CPU, s"] = cpu_seconds(exporter)
+    with running(jobs) as (replay, exporter, _):
         found["Scrape, ms"] = typical_scrape_ms(exporter)
         found["Scrape with gzip, ms"] = typical_scrape_ms(exporter, "--header", "Accept-Encoding: gzip")
         text = exporter.scrape().text
@@ -112,7 +125,9 @@ def measure(jobs: int) -> dict[str, float]:
 
 
 def run() -> None:
-    small, large = measure(1_000), measure(10_000)
+    small, large = typical_start_ups(1_000, 10_000)
+    small |= measure(1_000)
+    large |= measure(10_000)
     report("Size of a job, a pod", f"{len(objects.job(1, 1))} B, {len(objects.pod(1, 1))} B")
     report("Jobs, with 5 pods each", f"{1_000:>11} {10_000:>11}")
     for what in small:
@@ -142,8 +157,7 @@ def come_and_go(replay: Replay, numbers: range) -> None:
 def churn() -> None:
     """Beside 1,000 jobs that stay. Twice, to tell a level from a leak."""
     resting, passing = 1_000, 100_000
-    with running(resting) as (replay, exporter):
-        exporter.ready()
+    with running(resting) as (replay, exporter, _):
         for passed in (0, passing, 2 * passing):
             come_and_go(replay, range(resting + max(passed - passing, 0), resting + passed))
             # A watch keeps its buffer for up to 80 s, and freed memory is handed back every 30 s.
