@@ -127,3 +127,7 @@ class ControlPlane:
         path = self.folder / f"kubeconfig-{secrets.token_hex(3)}"
         path.write_text(json.dumps(config, indent=2))
         return path
+
+    def kubectl_flags(self) -> list[str]:
+        """They keep kubectl away from the user's own cluster and cache."""
+        return [f"--kubeconfig={self.kubeconfig()}", f"--cache-dir={self.folder}"]

@@ -41,13 +41,11 @@ def measure(
 
 
 def start_watchers(plane: ControlPlane, running: contextlib.ExitStack) -> tuple[Exporter, dict[str, Process]]:
-    kubeconfig = f"--kubeconfig={plane.kubeconfig()}"
     everywhere = f"{kinds.PYTORCH.root}/{kinds.PYTORCH.plural}"
     version = plane.api.get(everywhere)["metadata"]["resourceVersion"]
     kubectl = [
         program("kubectl"),
-        kubeconfig,
-        f"--cache-dir={plane.folder}",
+        *plane.kubectl_flags(),
         "get",
         "pytorchjobs",
         "-A",
@@ -70,7 +68,7 @@ def start_watchers(plane: ControlPlane, running: contextlib.ExitStack) -> tuple[
         f"Authorization: Bearer {plane.api.token}",
         f"{plane.url}{everywhere}?watch=true&resourceVersion={version}",
     ]
-    exporter = Exporter(plane.folder, kubeconfig, command=[OPTIMISED])
+    exporter = Exporter(plane.folder, f"--kubeconfig={plane.kubeconfig()}", command=[OPTIMISED])
     watchers = {
         "exporter": exporter,
         **{

@@ -103,14 +103,9 @@ def test_the_ledger_survives_install_upgrade_and_uninstall(lone_team):
     team.expect(created=2, successful=1, deleted=1)
 
 
-def test_the_plain_manifests_install_and_leave_the_ledger(lone_team, tmp_path):
+def test_the_plain_manifests_install_and_leave_the_ledger(lone_team):
     team = lone_team
-    target = (
-        f"--kubeconfig={team.plane.kubeconfig()}",
-        f"--cache-dir={tmp_path}",
-        "-k",
-        ROOT / "deploy/manifests",
-    )
+    target = (*team.plane.kubectl_flags(), "-k", ROOT / "deploy/manifests")
     run("kubectl", "apply", "--warnings-as-errors", *target)
     team.job("one")
     run_deployment(team, NAME)

@@ -35,9 +35,7 @@ def test_the_demos_stories_read_the_same_live_and_however_they_were_saved(tmp_pa
         kubeconfig = f"--kubeconfig={plane.kubeconfig()}"
 
         def get(*arguments):
-            return run(
-                "kubectl", kubeconfig, f"--cache-dir={tmp_path}", "get", "--all-namespaces", *arguments
-            )
+            return run("kubectl", *plane.kubectl_flags(), "get", "--all-namespaces", *arguments)
 
         assert inspect(kubeconfig) == (0, TABLE, "")
         assert inspect(kubeconfig, "-n", "language")[1].count("\n") == 3

@@ -115,14 +115,8 @@ def test_a_full_config_map_names_the_ways_out_and_loses_nothing(team):
     team.expect(created=2)
 
 
-def test_an_old_backup_catches_up_without_counting_twice(team, tmp_path):
-    kubectl = (
-        "kubectl",
-        f"--kubeconfig={team.plane.kubeconfig()}",
-        f"--cache-dir={tmp_path}",
-        "-n",
-        team.namespace,
-    )
+def test_an_old_backup_catches_up_without_counting_twice(team):
+    kubectl = ("kubectl", *team.plane.kubectl_flags(), "-n", team.namespace)
     job = team.job("one")
     team.start()
     backup = run(*kubectl, "get", "configmap", "ledger", "-o", "yaml")
