@@ -81,6 +81,20 @@ def start_watchers(plane: ControlPlane, running: contextlib.ExitStack) -> tuple[
     return exporter.ready(), watchers
 
 
+def compare(rounds: list[tuple[float, dict[str, float]]]) -> None:
+    report("Events a second", f"{statistics.median(rate for rate, _ in rounds):.0f}")
+    costs = {name: [cost[name] for _, cost in rounds] for name in rounds[0][1]}
+    median = {name: statistics.median(values) for name, values in costs.items()}
+    for name, values in costs.items():
+        report(
+            f"CPU per event, {name}: median of {len(rounds)} (range)",
+            f"{median[name]:.0f} us ({min(values):.0f}-{max(values):.0f})",
+        )
+    for name, most in (("kubectl", 1 / 3), ("curl", 2)):
+        ratio = median["exporter"] / median[name]
+        report(f"Exporter / {name}", f"{ratio:.2f}", f"<= {most:.2f}", ratio <= most)
+
+
 def run() -> None:
     with ControlPlane(*kinds.USUAL) as plane, contextlib.ExitStack() as running:
         # The first watch of a new CRD is refused until its cache is warm, and curl would not retry.
@@ -91,31 +105,18 @@ def run() -> None:
         exporter, watchers = start_watchers(plane, running)
         play(plane, [f"warm-up-{n}" for n in range(20)])
         time.sleep(3)
-        rounds = [measure(plane, watchers, [f"job-{r}-{n}" for n in range(JOBS)]) for r in range(ROUNDS)]
-        slow_rate, slow = measure(plane, watchers, [f"slow-{n}" for n in range(SLOW_JOBS)], SLOW_PAUSE)
+        busy = [measure(plane, watchers, [f"job-{r}-{n}" for n in range(JOBS)]) for r in range(ROUNDS)]
+        slow = [measure(plane, watchers, [f"job-slow-{n}" for n in range(SLOW_JOBS)], SLOW_PAUSE)]
 
-        total = 20 + ROUNDS * JOBS + SLOW_JOBS
-        wait_for(lambda: exporter.scrape().counters()["successful"] == total, "the exporter to have seen all")
+        jobs = ROUNDS * JOBS + SLOW_JOBS
         wait_for(
-            lambda: watchers["kubectl"].log.count("/job-") == 3 * ROUNDS * JOBS, "kubectl to have seen all"
+            lambda: exporter.scrape().counters()["successful"] == 20 + jobs, "the exporter to have seen all"
         )
+        wait_for(lambda: watchers["kubectl"].log.count("/job-") == 3 * jobs, "kubectl to have seen all")
         wait_for(lambda: watchers["curl"].child.poll() is None, "curl to be watching still", 1)
         sample = plane.api.get(f"{kinds.PYTORCH.collection('default')}/job-0-0")
 
-    rates = [rate for rate, _ in rounds]
-    costs = {name: [cost[name] for _, cost in rounds] for name in watchers}
     size, managed = len(objects.compact(sample)), len(objects.compact(sample["metadata"]["managedFields"]))
-    report(
-        "Event size (of it managedFields), rate", f"{size} B ({managed}), {statistics.median(rates):.0f}/s"
-    )
-    median = {name: statistics.median(values) for name, values in costs.items()}
-    for name, values in costs.items():
-        report(
-            f"CPU per event, {name}: median of {ROUNDS} (range)",
-            f"{median[name]:.0f} us ({min(values):.0f}-{max(values):.0f})",
-        )
-    for name, most in (("kubectl", 1 / 3), ("curl", 2)):
-        ratio = median["exporter"] / median[name]
-        report(f"Exporter / {name}", f"{ratio:.2f}", f"<= {most:.2f}", ratio <= most)
-    for name, cost in slow.items():
-        report(f"CPU per event at {slow_rate:.0f}/s, {name}", f"{cost:.0f} us")
+    report("Event size (of it managedFields)", f"{size} B ({managed})")
+    compare(busy)
+    compare(slow)
