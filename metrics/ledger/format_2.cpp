@@ -23,48 +23,52 @@ void describe(Io& io, Histogram& histogram) {
   io.rest(histogram.unknown);
 }
 
-/// Tags the fields from 1 on, in the order in which they are given.
-template <class Io, class... Fields>
-void in_order(Io& io, Fields&... fields) {
-  unsigned tag = 0;
-  (io.field(++tag, fields), ...);
-}
-
 template <class Io>
 void describe(Io& io, SeriesKey& key) {
-  in_order(io, key.kind, key.job_namespace);
+  io.field(1, key.kind);
+  io.field(2, key.job_namespace);
 }
 
 template <class Io>
 void describe(Io& io, Scope& scope) {
-  in_order(io, scope.kind, scope.only_namespace, scope.purpose);
+  io.field(1, scope.kind);
+  io.field(2, scope.only_namespace);
+  io.field(3, scope.purpose);
 }
 
 template <class Io>
 void describe(Io& io, Accelerator& accelerator) {
-  in_order(io, accelerator.resource, accelerator.amount);
+  io.field(1, accelerator.resource);
+  io.field(2, accelerator.amount);
 }
 
 template <class Io>
 void describe(Io& io, Holding& holding) {
-  in_order(io, holding.resource, holding.total, holding.settled);
+  io.field(1, holding.resource);
+  io.field(2, holding.total);
+  io.field(3, holding.settled);
 }
 
 template <class Io>
 void describe(Io& io, Account& account) {
-  in_order(io, account.queue, account.labels);
+  io.field(1, account.queue);
+  io.field(2, account.labels);
   io.rest(account.unknown);
 }
 
 template <class Io>
 void describe(Io& io, EndedRun& run) {
-  in_order(io, run.outcome, run.at, run.seconds, run.asked_for);
+  io.field(1, run.outcome);
+  io.field(2, run.at);
+  io.field(3, run.seconds);
+  io.field(4, run.asked_for);
   io.rest(run.unknown);
 }
 
 template <class Io>
 void describe(Io& io, Gaps& gaps) {
-  in_order(io, gaps.count, gaps.last);
+  io.field(1, gaps.count);
+  io.field(2, gaps.last);
   io.rest(gaps.unknown);
 }
 
@@ -72,8 +76,17 @@ template <class Io>
 void describe(Io& io, Incident& one) {
   // A field that is absent is zero, which for these two is not the member's default.
   if constexpr (Io::reads) one.type = {}, one.cause = {};
-  in_order(io, one.series, one.uid, one.job_name, one.type, one.at, one.cause, one.pod, one.node,
-           one.exit_code, one.labels, one.superseded);
+  io.field(1, one.series);
+  io.field(2, one.uid);
+  io.field(3, one.job_name);
+  io.field(4, one.type);
+  io.field(5, one.at);
+  io.field(6, one.cause);
+  io.field(7, one.pod);
+  io.field(8, one.node);
+  io.field(9, one.exit_code);
+  io.field(10, one.labels);
+  io.field(11, one.superseded);
   io.rest(one.unknown);
 }
 
@@ -88,9 +101,19 @@ void describe_extras(Io& io, JobRecord& record, const Symbol& resource) {
     more.assign(record.holdings.begin() + (resource.empty() ? 0 : 1), record.holdings.end());
     if (record.last_cause != Cause::unknown) last_cause = record.last_cause;
   }
-  in_order(io, record.metered_until, first.total, first.settled, more, record.restarts, record.pending_cause,
-           record.ended, record.billed_run, record.billed_until, record.run_start, record.reviewed_until,
-           record.interruptions, last_cause);
+  io.field(1, record.metered_until);
+  io.field(2, first.total);
+  io.field(3, first.settled);
+  io.field(4, more);
+  io.field(5, record.restarts);
+  io.field(6, record.pending_cause);
+  io.field(7, record.ended);
+  io.field(8, record.billed_run);
+  io.field(9, record.billed_until);
+  io.field(10, record.run_start);
+  io.field(11, record.reviewed_until);
+  io.field(12, record.interruptions);
+  io.field(13, last_cause);
   io.rest(record.unknown);
   if constexpr (Io::reads) {
     record.holdings = std::move(more);
@@ -108,28 +131,30 @@ struct Group {
 
 template <class Io>
 void describe(Io& io, Group& group) {
-  in_order(io, group.account, group.resource, group.records);
+  io.field(1, group.account);
+  io.field(2, group.resource);
+  io.field(3, group.records);
 }
 
 namespace {
 
-/// A record's first number has one bit that announces extras, three for its state, and then these. The
-/// commonest come first.
-constexpr unsigned first_flag = 4;
-constexpr std::array flags{&JobRecord::counted_wait,
-                           &JobRecord::was_running,
-                           &JobRecord::resuming,
-                           &JobRecord::saw_pods,
-                           &JobRecord::was_whole,
-                           &JobRecord::in_restart,
-                           &JobRecord::counted_success,
-                           &JobRecord::counted_failure,
-                           &JobRecord::adopted,
-                           &JobRecord::down,
-                           &JobRecord::recovering,
-                           &JobRecord::stopped,
-                           &JobRecord::gone};
-constexpr unsigned first_unknown_flag = first_flag + flags.size();
+/// A record's first number has one bit that announces extras, three for its state, and then these.
+constexpr std::array<std::pair<unsigned, bool JobRecord::*>, 13> flags{{
+    {4, &JobRecord::counted_wait},
+    {5, &JobRecord::was_running},
+    {6, &JobRecord::resuming},
+    {7, &JobRecord::saw_pods},
+    {8, &JobRecord::was_whole},
+    {9, &JobRecord::in_restart},
+    {10, &JobRecord::counted_success},
+    {11, &JobRecord::counted_failure},
+    {12, &JobRecord::adopted},
+    {13, &JobRecord::down},
+    {14, &JobRecord::recovering},
+    {15, &JobRecord::stopped},
+    {16, &JobRecord::gone},
+}};
+constexpr unsigned first_unknown_flag = 17;
 
 std::vector<Group> pack_records(Series& series, Time base) {
   std::map<std::pair<Interned<Account>, Symbol>, ByteWriter> packed;
@@ -140,8 +165,7 @@ std::vector<Group> pack_records(Series& series, Time base) {
     describe_extras(extras, record, resource);
     auto head = record.unknown_flags << first_unknown_flag | static_cast<std::uint64_t>(record.state) << 1U |
                 (extras.bytes().empty() ? 0U : 1U);
-    for (unsigned i = 0; i < flags.size(); ++i)
-      head |= std::uint64_t{record.*flags.at(i)} << (first_flag + i);
+    for (const auto& [bit, flag] : flags) head |= std::uint64_t{record.*flag} << bit;
     auto& out = packed[{record.account, resource}];
     out.uid(uid);
     out.number(head);
@@ -158,7 +182,7 @@ void unpack_records(const Group& group, Series& series, Time base) {
     auto& record = series.jobs[in.uid()] = JobRecord();
     const auto head = in.number();
     record.state = static_cast<JobState>(head >> 1U & 0x7U);
-    for (unsigned i = 0; i < flags.size(); ++i) record.*flags.at(i) = (head >> (first_flag + i) & 1U) != 0;
+    for (const auto& [bit, flag] : flags) record.*flag = (head >> bit & 1U) != 0;
     record.unknown_flags = head >> first_unknown_flag;
     record.account = group.account;
     Reader extras((head & 1U) != 0 ? in.text() : std::string_view(), base);
@@ -197,10 +221,23 @@ void describe(Io& io, Series& series) {
     children = pack_children(series);
   }
   auto& totals = series.totals;
-  in_order(io, totals.counts, totals.first_created, totals.transitions, totals.causes, totals.interruptions,
-           totals.wait, totals.succeeded_runs, totals.failed_runs, totals.recovery, totals.billed,
-           totals.held, groups, children, series.horizon, series.retired, series.child_horizon,
-           series.empty_since);
+  io.field(1, totals.counts);
+  io.field(2, totals.first_created);
+  io.field(3, totals.transitions);
+  io.field(4, totals.causes);
+  io.field(5, totals.interruptions);
+  io.field(6, totals.wait);
+  io.field(7, totals.succeeded_runs);
+  io.field(8, totals.failed_runs);
+  io.field(9, totals.recovery);
+  io.field(10, totals.billed);
+  io.field(11, totals.held);
+  io.field(12, groups);
+  io.field(13, children);
+  io.field(14, series.horizon);
+  io.field(15, series.retired);
+  io.field(16, series.child_horizon);
+  io.field(17, series.empty_since);
   io.rest(series.unknown);
   if constexpr (Io::reads) {
     for (const auto& group : groups) unpack_records(group, series, io.base());
@@ -210,7 +247,10 @@ void describe(Io& io, Series& series) {
 
 template <class Io>
 void describe(Io& io, LedgerState& state) {
-  in_order(io, state.cursors, state.series, state.gaps, state.incidents);
+  io.field(1, state.cursors);
+  io.field(2, state.series);
+  io.field(3, state.gaps);
+  io.field(4, state.incidents);
   io.rest(state.unknown);
 }
 
