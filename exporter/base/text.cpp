@@ -77,14 +77,16 @@ std::string text_table(std::vector<Row> rows) {
     widths.resize(std::max(widths.size(), row.size()));
     for (std::size_t i = 0; i < row.size(); ++i) {
       row[i] = row[i].empty() ? "-" : printable(row[i]);
-      widths[i] = std::max(widths[i], characters(row[i]));
+      // A cell that is too wide pushes the rest of its own row along, and pads no other.
+      if (const auto width = characters(row[i]); width <= 100) widths[i] = std::max(widths[i], width);
     }
   }
   std::string table;
   for (const auto& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i) {
       table += row[i];
-      table += i + 1 < row.size() ? std::string(widths[i] - characters(row[i]) + 3, ' ') : "\n";
+      table += i + 1 < row.size() ? std::string(widths[i] - std::min(widths[i], characters(row[i])) + 3, ' ')
+                                  : "\n";
     }
   }
   return table;
