@@ -67,6 +67,12 @@ void start_logging(const std::string& level, const std::string& format) {
 }
 
 void log_journal(const metrics::Journal& journal) {
+  for (const auto& where : journal.folding) {
+    spdlog::warn(
+        "namespace {} has more queues, cost labels or resource names than the ledger tells apart: further "
+        "held time is put down to \"other\"",
+        *where);
+  }
   if (journal.entries.empty()) return;
   spdlog::flush_on(spdlog::level::off);
   for (const auto& [series, job_name, uid, counts, time_held] : journal.entries) {

@@ -185,7 +185,7 @@ void declare(CLI::App& app, Options& options, Typed& typed) {
         "Default: KUBECONFIG, else in-cluster, else ~/.kube/config");
   value("--context", options.context, "NAME", "Default: the kubeconfig's current context");
   list("-n,--namespaces,--namespace", typed.namespaces, "Watch only these; then Roles suffice. Default: all");
-  list("--kinds", typed.kinds, "kubeflow (default), batch, jobset, ray, volcano or all");
+  list("--kinds", typed.kinds, "all (default), or some of kubeflow, batch, jobset, ray and volcano");
   app.add_flag("--no-pods", typed.no_pods, "Watch no pods; what needs them is absent or unknown");
 
   app.option_defaults()->group("Ledger");
@@ -202,7 +202,8 @@ void declare(CLI::App& app, Options& options, Typed& typed) {
   value("--per-job-metrics", typed.per_job, "WHICH", "active (default), all or none")
       ->check(CLI::IsMember({"active", "all", "none"}));
   list("--job-labels", typed.job_labels, "Job labels to copy to training_job_info as label_*");
-  list("--cost-labels", typed.cost_labels, "Job labels, such as a team, to split held accelerator time by");
+  list("--cost-labels", typed.cost_labels,
+       "Labels of jobs, pods or Namespaces, such as a team, to split held time by");
   list("--accelerators", typed.accelerators,
        "Further resource or driver names, and after a -, names to leave out");
   app.add_flag("--pod-metrics", options.exposition.pod_metrics,
@@ -251,8 +252,6 @@ void check_selection(Options& options, const Typed& typed) {
   }
   // As with kubectl, -A wins.
   if (options.command.all_namespaces) selection.namespaces.clear();
-  // Whoever names a job need not know what kind it is.
-  if (options.command.name == Command::Name::explain) selection.families = metrics::kind_families();
   if (!typed.kinds.empty()) selection.families = parse_kinds(typed.kinds);
   selection.pods = !typed.no_pods;
   const auto selector = LabelSelector::parse(typed.selector);
@@ -267,6 +266,8 @@ void check(Options& options, const Typed& typed) {
   options.commit_interval = parse_duration("--commit-interval", typed.commit_interval);
   options.exposition.job_labels = label_keys("--job-labels", typed.job_labels, options.reading.labels);
   options.exposition.cost_labels = label_keys("--cost-labels", typed.cost_labels, options.reading.labels);
+  options.selection.namespace_labels =
+      options.command.name == Command::Name::serve && !options.exposition.cost_labels.empty();
   options.reading.accelerators = parse_accelerators(typed.accelerators);
   // Whoever inspects a file wants to see the jobs in it, however long ago they finished.
   if (options.command.name != Command::Name::serve) options.exposition.per_job = metrics::PerJob::all;

@@ -10,7 +10,9 @@ kubeapi::WatchTarget target_of(const metrics::Feed& feed) {
   kubeapi::WatchTarget target{{},
                               std::string(kind.plural),
                               *feed.scope.only_namespace,
-                              {feed.label_selector, std::string(kind.field_selector)}};
+                              {.field_selector = std::string(kind.field_selector),
+                               .lacks_bookmarks = kind.lacks_bookmarks,
+                               .namespaced = kind.namespaced}};
   for (const auto version : kind.versions) target.api_versions.push_back(kind.api_version(version));
   // Other namespaces use up the history, while only the bookmark at a watch's end moves a quiet one's cursor.
   if (feed.has_cursor() && !feed.scope.only_namespace.empty()) target.options.longest_watch = 20s;
@@ -38,6 +40,10 @@ Watches::Watches(kubeapi::Client& client, const std::vector<metrics::Feed>& feed
   for (metrics::FeedId feed = 0; feed < feeds.size(); ++feed) {
     watches_.push_back({target_of(feeds[feed]), make_sink(feed), nullptr});
   }
+}
+
+void Watches::stop_all() {
+  for (auto& watch : watches_) watch.driver.reset();
 }
 
 void Watches::start(metrics::FeedId feed) {

@@ -18,6 +18,7 @@ class Watches {
 
   /// Cancels any request of the feed, discards what it has buffered, and starts with a list.
   void start(metrics::FeedId feed);
+  void stop_all();
 
  private:
   struct Watch {

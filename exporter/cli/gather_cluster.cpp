@@ -58,16 +58,6 @@ class ListSink final : public kubeapi::WatchSink {
     if (--round_.unanswered == 0 || !round_.failure.empty()) round_.loop.stop();
   }
 
-  std::string list_ended(const std::string& version, bool /*complete*/) override { return version; }
-  void list_began() override {}
-  void changed(const kubeapi::Event& /*event*/) override {}
-  void progressed(std::string_view /*version*/) override {}
-  void opened() override {}
-  void interrupted() override {}
-  void found_absent() override {}
-  void resuming(const std::string& /*version*/) override {}
-  void history_lost(std::string_view /*why*/) override {}
-
  private:
   Round& round_;
   const metrics::Feed& feed_;

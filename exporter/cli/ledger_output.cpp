@@ -12,9 +12,9 @@ namespace exporter {
 namespace {
 
 std::uint64_t live_jobs(const metrics::Series& series) {
-  const auto recorded =
-      std::ranges::count_if(series.jobs, [](const auto& entry) { return !entry.second.gone; });
-  return series.retired + static_cast<std::uint64_t>(recorded);
+  const auto recorded = std::ranges::count_if(series.jobs.records,
+                                              [](const auto& entry) { return !entry.second.counted.gone; });
+  return series.jobs.retired + static_cast<std::uint64_t>(recorded);
 }
 
 }  // namespace
@@ -28,6 +28,7 @@ std::string ledger_text(const metrics::StoredLedger& ledger, std::size_t bytes) 
   std::vector<Row> series{
       {"NAMESPACE", "FRAMEWORK", "LIVE", "CREATED", "SUCCESSFUL", "FAILED", "DELETED", "RESTARTED"}};
   for (const auto& [key, one] : ledger.state.series) {
+    if (*key.kind == metrics::pods_of_no_job) continue;
     auto& row = series.emplace_back(
         Row{*key.job_namespace, framework_text(key.kind), std::to_string(live_jobs(one))});
     for (const auto counter : counter_columns) row.push_back(std::to_string(one.totals.counts[counter]));
@@ -43,15 +44,16 @@ std::string ledger_text(const metrics::StoredLedger& ledger, std::size_t bytes) 
 std::string ledger_json(const metrics::StoredLedger& ledger, std::size_t bytes) {
   std::vector<std::string> series;
   for (const auto& [key, one] : ledger.state.series) {
+    if (*key.kind == metrics::pods_of_no_job) continue;
     json::Object object;
     object.text("namespace", *key.job_namespace).text("framework", framework_text(key.kind));
     for (const auto counter : counter_columns)
       object.raw(name(counter), std::to_string(one.totals.counts[counter]));
     json::Object jobs;
-    for (const auto& [uid, record] : one.jobs) {
-      if (!record.gone) jobs.text(uid.str(), name(record.state));
+    for (const auto& [uid, record] : one.jobs.records) {
+      if (!record.counted.gone) jobs.text(uid.str(), name(record.counted.state));
     }
-    series.push_back(object.object("jobs", jobs).raw("retired", std::to_string(one.retired)).str());
+    series.push_back(object.object("jobs", jobs).raw("retired", std::to_string(one.jobs.retired)).str());
   }
   std::vector<std::string> cursors;
   cursors.reserve(ledger.state.cursors.size());

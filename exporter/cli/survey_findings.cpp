@@ -17,15 +17,17 @@ const JobRecord* record_of(const std::optional<LedgerState>& ledger, const Job& 
   if (!ledger) return nullptr;
   const auto series = ledger->series.find(job.series());
   if (series == ledger->series.end()) return nullptr;
-  const auto record = series->second.jobs.find(job.uid);
-  return record == series->second.jobs.end() ? nullptr : &record->second;
+  const auto& records = series->second.jobs.records;
+  const auto record = records.find(job.uid);
+  return record == records.end() ? nullptr : &record->second;
 }
 
 void judge_cause(Finding& finding, const JobView& view, const std::optional<LedgerState>& ledger, Time now) {
   const auto& job = view.job;
   const auto at = job.state_since.or_else(job.completed);
   const auto verdict = judge_failure(view, job.stated_cause, at.or_else(now));
-  finding.failure = incident_of(job, IncidentType::failure, at, verdict);
+  finding.failure = incident_of(job, IncidentType::failure, blame_of(verdict));
+  finding.failure->at = at;
   if (verdict.culprit) finding.failure_message = verdict.culprit.loss->message;
   // The exporter saw the pods as they failed, and they may be gone by now.
   for (const auto& incident : ledger ? ledger->incidents : std::vector<Incident>()) {
@@ -65,9 +67,9 @@ Finding Survey::judge(const Inventory::JobEntry& entry, Inventory& inventory, Ti
   const auto& job = *entry.job;
   History history;
   if (const auto* record = record_of(ledger_, job)) {
-    inventory.set_state(job.uid, state_after(record->state, job));
-    history.looping = looping_cause(*record, now);
-    history.time_held = time_held(*record);
+    inventory.set_state(job.uid, state_after(record->counted.state, job));
+    history.looping = looping_cause(record->recovery, now);
+    history.time_held = time_held(record->cost);
   }
   const auto view = inventory.view(entry);
   const auto heads = count_heads(view);
@@ -100,7 +102,8 @@ void Survey::find_orphans(Findings& findings) const {
     const auto found = objects_.find({pod_kind().id, pod->job_namespace, pod->name});
     const bool direct = found != objects_.end() && found->second.owner == root;
     const bool owner_is_missing = direct && knows(found->second.owner_kind, pod->job_namespace);
-    if (live_ ? (direct ? owner_is_missing : all_listed) : owner_is_missing || jobless || pod->terminating) {
+    if (pod->orphaned || (live_ ? (direct ? owner_is_missing : all_listed)
+                                : owner_is_missing || jobless || pod->terminating)) {
       findings.orphans.push_back(pod);
     }
   }

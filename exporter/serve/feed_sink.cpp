@@ -53,13 +53,13 @@ void FeedSink::changed(const kubeapi::Event& event) {
                                                     : Change::modified;
   tracker_.apply(id_, change, std::move(*object), event.resource_version, context_.now());
   // Nothing else changes the ledger before the next tick.
-  if (feed().has_cursor()) context_.on_change();
+  if (feed().counts()) context_.on_change();
 }
 
 void FeedSink::progressed(std::string_view version) { tracker_.note_progress(id_, version, context_.now()); }
 
 void FeedSink::history_lost(std::string_view why) {
-  spdlog::log(feed().has_cursor() ? spdlog::level::warn : spdlog::level::info,
+  spdlog::log(feed().has_cursor() && !feed().is_evidence ? spdlog::level::warn : spdlog::level::info,
               "{}: history is lost ({}); listing again", describe(feed()), why);
   tracker_.lose_history(id_, context_.now());
 }

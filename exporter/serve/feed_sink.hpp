@@ -28,11 +28,16 @@ class FeedSink final : public kubeapi::WatchSink {
   FeedSink(FeedContext& context, metrics::FeedId id)
       : context_(context), tracker_(context.tracker), id_(id) {}
 
+  [[nodiscard]] std::string first_version() const override { return tracker_.first_version(id_); }
+  [[nodiscard]] std::optional<std::chrono::seconds> proof_interval() const override {
+    return tracker_.proof_interval(id_, context_.now());
+  }
   void list_began() override { tracker_.begin_list(id_, context_.now()); }
   void listed(const kubeapi::Item& item) override;
   std::string list_ended(const std::string& version, bool complete) override;
   void changed(const kubeapi::Event& event) override;
   void progressed(std::string_view version) override;
+  void proved(kubeapi::Instant until) override { tracker_.note_proof(id_, until, context_.now()); }
   void opened() override { tracker_.board().note_opened(id_, context_.now()); }
   void interrupted() override { tracker_.board().note_interrupted(id_, context_.now()); }
   void found_absent() override { tracker_.note_absent(id_, context_.now()); }

@@ -142,7 +142,7 @@ void Service::on_commit_event(const metrics::CommitEvent& event) {
   auto& committer = commits_->committer();
   const auto now = cluster_.now();
   if (machine_.watching()) {
-    tracker_.on_commit_event(event, committer, now);
+    if (tracker_.on_commit_event(event, committer, now)) watches_->stop_all();
     start_feeds();
   }
   run(machine_.on_ledger(event.type, committer.trusted()));
@@ -172,7 +172,7 @@ void Service::tick() {
   // glibc keeps freed memory that lies below a live allocation unless it is asked for it.
   if (++ticks_ % (30s / kubeapi::beat_interval) == 0) ::malloc_trim(0);
   if (!watches_) return;
-  tracker_.tick(cluster_.now(), !commits_ || commits_->committer().in_touch());
+  tracker_.tick(cluster_.now());
   on_change();
 }
 

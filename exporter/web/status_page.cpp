@@ -161,6 +161,7 @@ std::string totals(const Snapshot& snapshot) {
   std::vector<Row> rows;
   metrics::Counts sum;
   for (const auto& [key, one] : all) {
+    if (*key.kind == metrics::pods_of_no_job) continue;
     if (rows.size() < max_status_rows) {
       rows.push_back(row(*key.job_namespace, framework_text(key.kind), one.counts));
     }

@@ -12,13 +12,14 @@ namespace {
 using json::Node;
 using Type = Event::Type;
 
-bool has_identity(Node object) {
+bool has_identity(Node object, bool namespaced) {
   if (!object.is_object() || !object["metadata"].is_object()) return false;
   const auto metadata = object["metadata"];
   const auto filled = [&](std::string_view key) {
     return metadata[key].is_text() && !metadata[key].text().empty();
   };
-  return filled("uid") && filled("namespace") && (!metadata["name"] || metadata["name"].is_text());
+  return filled("uid") && (!namespaced || filled("namespace")) &&
+         (!metadata["name"] || metadata["name"].is_text());
 }
 
 Type type_named(std::string_view name) {
@@ -29,12 +30,12 @@ Type type_named(std::string_view name) {
   return name == "ERROR" ? Type::error : Type::unreadable;
 }
 
-Item identified(Node object, std::string defect) {
-  if (has_identity(object)) return {object, std::move(defect)};
+Item identified(Node object, std::string defect, bool namespaced) {
+  if (has_identity(object, namespaced)) return {object, std::move(defect)};
   return {{}, defect.empty() ? "it has no uid or no namespace" : std::move(defect)};
 }
 
-Event make_event(Type type, Node object, std::string defect) {
+Event make_event(Type type, Node object, std::string defect, bool namespaced) {
   if (type == Type::error) {
     const auto code = static_cast<int>(std::clamp<std::int64_t>(object["code"].integer(), 400, 599));
     return {type, {{}, std::string(object["message"].text().substr(0, 500))}, {}, code};
@@ -47,7 +48,7 @@ Event make_event(Type type, Node object, std::string defect) {
             0};
   }
   if (type == Type::bookmark) return {type, {}, version, 0};
-  auto item = identified(object, std::move(defect));
+  auto item = identified(object, std::move(defect), namespaced);
   return {item.object ? type : Type::unreadable, std::move(item), version, 0};
 }
 
@@ -82,22 +83,22 @@ Node Decoder::salvage(std::string_view object) {
   }
 }
 
-Item Decoder::item(std::string_view text, bool truncated) {
+Item Decoder::item(std::string_view text, bool truncated, bool namespaced) {
   try {
-    return identified(parse(text, truncated), {});
+    return identified(parse(text, truncated), {}, namespaced);
   } catch (const json::Error& error) {
-    return identified(salvage(text), error.what());
+    return identified(salvage(text), error.what(), namespaced);
   }
 }
 
-Event Decoder::event(std::string_view text, bool truncated) {
+Event Decoder::event(std::string_view text, bool truncated, bool namespaced) {
   try {
     const auto root = parse(text, truncated);
-    return make_event(type_named(root["type"].text()), root["object"], {});
+    return make_event(type_named(root["type"].text()), root["object"], {}, namespaced);
   } catch (const json::Error& error) {
     const auto quoted = json::find_member(text, "type");
     const auto type = quoted.size() < 2 ? Type::unreadable : type_named(quoted.substr(1, quoted.size() - 2));
-    return make_event(type, salvage(json::find_member(text, "object")), error.what());
+    return make_event(type, salvage(json::find_member(text, "object")), error.what(), namespaced);
   }
 }
 

@@ -10,7 +10,7 @@ namespace kubeapi {
 
 /// A list item, or the object of a watch event. Valid until its decoder is used again.
 struct Item {
-  /// Has a UID and a namespace. Empty if not even those could be found.
+  /// Has a UID, and a namespace if its kind does. Empty if not even those could be found.
   json::Node object;
   /// If not empty, why only the metadata of `object` could be read, or nothing at all.
   std::string defect;
@@ -33,8 +33,8 @@ struct Event {
 /// large, too deep or malformed, so that the object is not taken for a missing one.
 class Decoder {
  public:
-  Item item(std::string_view text, bool truncated);
-  Event event(std::string_view text, bool truncated);
+  Item item(std::string_view text, bool truncated, bool namespaced = true);
+  Event event(std::string_view text, bool truncated, bool namespaced = true);
 
  private:
   json::Node parse(std::string_view text, bool truncated);

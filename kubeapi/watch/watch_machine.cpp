@@ -8,7 +8,15 @@
 
 namespace kubeapi {
 
+namespace {
+
 using namespace std::chrono_literals;
+
+bool is_before(std::string_view a, std::string_view b) {
+  return std::pair(a.size(), a) < std::pair(b.size(), b);
+}
+
+}  // namespace
 
 WatchMachine::WatchMachine(WatchSink& sink, Decoder& decoder, WatchOptions options, std::uint32_t seed)
     : sink_(sink), decoder_(decoder), options_(std::move(options)), backoff_(seed) {}
@@ -18,43 +26,52 @@ Request WatchMachine::request(const std::string& collection, Instant now) {
   list_ = ListFramer();
   lines_ = LineFramer();
   stream_error_.reset();
-  got_event_ = opened_ = false;
+  got_event_ = opened_ = too_long_ = false;
 
   Request request;
   request.bulk = true;
   request.timeout = 60s;
   if (state_ == State::watching) {
-    // Of random length, so that the watches do not all reconnect together.
-    const Duration longest = options_.longest_watch;
-    length_ = std::chrono::floor<std::chrono::seconds>(backoff_.between(longest * 3 / 4, longest));
+    length_ = choose_length();
     request.timeout = length_ + 10s;
     request.coalesce = true;
     request.path = fmt::format("{}?watch=true&allowWatchBookmarks=true&resourceVersion={}&timeoutSeconds={}",
                                collection, version_, length_.count());
   } else if (state_ == State::probing) {
     request.timeout = 20s;
+    // With a selector, the server would scan for a match.
     request.path = collection + "?limit=1";
+    return request;
   } else {
     request.path = fmt::format("{}?limit={}", collection, page_size);
     if (continue_token_.empty()) {
       complete_ = true;
       sink_.list_began();
+      if (lists_the_past_) request.path += "&resourceVersionMatch=Exact&resourceVersion=" + version_;
     } else {
       request.path += "&continue=" + url_encode(continue_token_);
     }
   }
-  if (const auto& labels = options_.label_selector; !labels.empty())
-    request.path += "&labelSelector=" + url_encode(labels);
   if (const auto& fields = options_.field_selector; !fields.empty())
     request.path += "&fieldSelector=" + url_encode(fields);
   return request;
+}
+
+/// Of random length, so that the watches do not all reconnect together. A watch that is cut proves nothing,
+/// so one that is to prove something tries to end before the next cut.
+std::chrono::seconds WatchMachine::choose_length() {
+  Duration longest = options_.longest_watch;
+  const auto cut_after = std::exchange(cut_after_, {});
+  if (const auto wanted = sink_.proof_interval())
+    longest = std::min<Duration>(*wanted, cut_after.value_or(*wanted));
+  return std::chrono::floor<std::chrono::seconds>(backoff_.between(longest * 3 / 4, longest));
 }
 
 bool WatchMachine::on_data(std::string_view data) {
   if (state_ != State::watching) {
     list_.feed(data, [this](std::string_view text, bool truncated) {
       if (state_ == State::probing) return;
-      const auto item = decoder_.item(text, truncated);
+      const auto item = decoder_.item(text, truncated, options_.namespaced);
       complete_ &= static_cast<bool>(item.object);
       sink_.listed(item);
     });
@@ -62,10 +79,11 @@ bool WatchMachine::on_data(std::string_view data) {
   }
   if (!std::exchange(opened_, true)) sink_.opened();
   lines_.feed(data, [this](std::string_view text, bool truncated) {
-    if (!stream_error_) on_event(decoder_.event(text, truncated));
+    if (!stream_error_) on_event(decoder_.event(text, truncated, options_.namespaced));
   });
   if (!stream_error_) report(Health::ok, {});
-  return !stream_error_;
+  too_long_ = !stream_error_ && !lost_event_ && length_ > sink_.proof_interval().value_or(length_);
+  return !stream_error_ && !too_long_;
 }
 
 void WatchMachine::on_event(const Event& event) {
@@ -91,6 +109,7 @@ void WatchMachine::on_event(const Event& event) {
 Duration WatchMachine::on_done(Response response, Instant now) {
   if (state_ == State::listing) return after_list(std::move(response));
   if (state_ == State::probing) return after_probe(std::move(response));
+  if (too_long_) return {};
   return after_watch(stream_error_.value_or(std::move(response)), now);
 }
 
@@ -113,12 +132,16 @@ std::optional<WatchMachine::Page> WatchMachine::read_page(Response& response) {
 
 Duration WatchMachine::after_list(Response response) {
   const auto page = read_page(response);
-  continue_token_ = page ? page->next : "";
+  if (response.status != 429) continue_token_ = page ? page->next : "";
+  // A server that cannot list the past at all says 400 or 422.
+  if (lists_the_past_ && (response.status == 410 || response.status == 400 || response.status == 422))
+    return relist(response.error);
   if (!page) return fail(response);
   complete_ &= !list_.skipped_items();
   if (!continue_token_.empty()) return {};
   version_ = sink_.list_ended(page->version, complete_);
   state_ = State::watching;
+  if (std::exchange(lists_the_past_, false)) sink_.resuming(probed_version_);
   if (!watch_failed_) {
     backoff_.reset();
     report(Health::ok, {});
@@ -129,13 +152,13 @@ Duration WatchMachine::after_list(Response response) {
 Duration WatchMachine::after_probe(Response response) {
   const auto page = read_page(response);
   if (!page) return fail(response);
-  const auto order = [](std::string_view version) { return std::pair(version.size(), version); };
-  if (order(page->version) < order(version_)) {
+  if (is_before(page->version, version_)) {
     backoff_.reset();
     return relist("the API server has gone back to an earlier resourceVersion");
   }
-  sink_.resuming(page->version);
-  state_ = State::watching;
+  probed_version_ = page->version;
+  if (!lists_the_past_) sink_.resuming(probed_version_);
+  state_ = lists_the_past_ ? State::listing : State::watching;
   return {};
 }
 
@@ -154,12 +177,12 @@ Duration WatchMachine::after_watch(Response response, Instant now) {
   }
   if (std::exchange(lost_event_, false)) return relist("an event could not be read");
   if (response.ok() && worked) {
-    watch_failed_ = expired_before_ = false;
-    sink_.progressed({});
+    note_clean_end(now);
     return {};
   }
   // Load balancers cut idle connections, which is no failure if the server answers the probe.
   if (was_cut) {
+    cut_after_ = now - started_;
     backoff_.reset();
     state_ = State::probing;
     return {};
@@ -171,7 +194,23 @@ Duration WatchMachine::after_watch(Response response, Instant now) {
   return fail(response);
 }
 
+/// A watch that ends early may have been ended by a proxy whose own connection had died, so it only vouches
+/// for the moment at which the server answered it.
+void WatchMachine::note_clean_end(Instant now) {
+  watch_failed_ = expired_before_ = false;
+  const auto due = started_ + length_;
+  const bool ran_out = now + 1s > due;
+  sink_.progressed({});
+  sink_.proved(ran_out ? std::min(due, now) : started_);
+  if (now > due + 2s) sink_.interrupted();
+  if (!options_.lacks_bookmarks) return;
+  if (ran_out && is_before(version_, probed_version_)) version_ = probed_version_;
+  state_ = State::probing;
+}
+
 Duration WatchMachine::relist(std::string_view why) {
+  lists_the_past_ = false;
+  probed_version_.clear();
   sink_.history_lost(why);
   state_ = State::listing;
   lost_event_ = false;

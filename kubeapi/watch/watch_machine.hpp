@@ -20,36 +20,45 @@ class WatchSink {
  public:
   virtual ~WatchSink() = default;
 
+  /// The version as of which the first list is wanted. Empty for the present.
+  [[nodiscard]] virtual std::string first_version() const { return {}; }
+  /// How soon the next watch should end, if that is sooner than usual.
+  [[nodiscard]] virtual std::optional<std::chrono::seconds> proof_interval() const { return {}; }
+
   /// Discard any list that has begun and not ended.
-  virtual void list_began() = 0;
+  virtual void list_began() {}
   virtual void listed(const Item& item) = 0;
   /// `complete` is false if an item could not be identified. Returns the version to watch from.
-  virtual std::string list_ended(const std::string& version, bool complete) = 0;
+  virtual std::string list_ended(const std::string& version, bool /*complete*/) { return version; }
   /// Never a bookmark or an error.
-  virtual void changed(const Event& event) = 0;
+  virtual void changed(const Event& /*event*/) {}
   /// Nothing has been missed up to `version`, or, if that is empty, up to now.
-  virtual void progressed(std::string_view version) = 0;
+  virtual void progressed(std::string_view /*version*/) {}
+  /// A watch has ended cleanly, which proves that the server had nothing more to send at `until`.
+  virtual void proved(Instant /*until*/) {}
   /// The server has accepted a watch request.
-  virtual void opened() = 0;
-  /// The watch has ended before its time, so events may be late until it is `opened` again.
-  virtual void interrupted() = 0;
-  /// The watch resumes after an interruption, during which the collection reached `version`.
-  virtual void resuming(const std::string& version) = 0;
+  virtual void opened() {}
+  /// The watch has ended early or late, so events may be late until it is `opened` again.
+  virtual void interrupted() {}
+  /// The watch resumes from an earlier version than `version`, which the collection has reached.
+  virtual void resuming(const std::string& /*version*/) {}
   /// Events may have been missed. A list follows.
-  virtual void history_lost(std::string_view why) = 0;
+  virtual void history_lost(std::string_view /*why*/) {}
   virtual void health_changed(Health health, const std::string& error) = 0;
   /// The server has just said, perhaps once more, that it does not serve the resource.
-  virtual void found_absent() = 0;
+  virtual void found_absent() {}
 };
 
 struct WatchOptions {
-  std::string label_selector{};
   std::string field_selector{};
   /// Each watch is asked to end within this time, and is given up 10 s later, since a silent watch cannot
   /// be told from a dead one. The server sends a bookmark just before the end.
   std::chrono::seconds longest_watch{80};
   /// The longest wait after a 403 or 404.
   std::chrono::seconds after_refusals = Backoff::after_refusals;
+  /// The server sends no bookmarks for this resource, so a probe before each watch stands in for them.
+  bool lacks_bookmarks = false;
+  bool namespaced = true;
 };
 
 /// The list-and-watch protocol, without I/O: make its `request`, feed it the answer, wait as long as it
@@ -70,12 +79,12 @@ class WatchMachine {
 
  private:
   enum class State : std::uint8_t {
-    /// A consistent list, page by page. Any failure starts it again: half a list proves nothing.
+    /// A consistent list, page by page. A 429 repeats the page, and any other failure the list.
     listing,
     /// A clean end starts the next watch. 410 or an unreadable event leads to a list, all else to a probe.
     watching,
     /// A list of one item, for the current version. A watch from a later one, as after an etcd restore,
-    /// would get no error and no events, so that leads to a list.
+    /// would get no error and no events, so that leads to a list. It also comes before a list of the past.
     probing,
   };
 
@@ -84,7 +93,9 @@ class WatchMachine {
     std::string next;
   };
 
+  std::chrono::seconds choose_length();
   void on_event(const Event& event);
+  void note_clean_end(Instant now);
   std::optional<Page> read_page(Response& response);
   Duration after_list(Response response);
   Duration after_probe(Response response);
@@ -97,9 +108,15 @@ class WatchMachine {
   WatchOptions options_;
   Backoff backoff_;
 
-  State state_ = State::listing;
+  /// Where to watch from. While `lists_the_past_`, also the version of the list.
+  std::string version_ = sink_.first_version();
+  bool lists_the_past_ = !version_.empty();
+  State state_ = lists_the_past_ ? State::probing : State::listing;
   std::string continue_token_;
-  std::string version_;
+  /// What the last probe found, until a watch has run its full length.
+  std::string probed_version_;
+  /// How long the last watch lasted, if something cut it.
+  std::optional<Duration> cut_after_;
   bool complete_ = true;
   std::optional<Health> health_;
   std::string error_;
@@ -117,6 +134,8 @@ class WatchMachine {
   std::optional<Response> stream_error_;
   bool got_event_ = false;
   bool lost_event_ = false;
+  /// It is being ended to make way for a shorter one.
+  bool too_long_ = false;
 };
 
 }  // namespace kubeapi

@@ -29,6 +29,8 @@ struct Arrival {
   bool live = false;
   /// The earliest that it can have happened: `now` if it is live.
   Time not_before{};
+  /// It is listed as it was at the stored cursor.
+  bool before_cursor = false;
 };
 
 }  // namespace metrics

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <tuple>
+#include <unordered_map>
 
 namespace metrics {
 namespace {
@@ -17,15 +18,33 @@ Cause stronger(Cause a, Cause b) {
   return std::ranges::find(ranking, a) <= std::ranges::find(ranking, b) ? a : b;
 }
 
-/// Deleted as one of too many: as many older pods as its role wants are still there.
-bool is_surplus(const Pod& pod, const Loss& loss, const Role& role, const JobView& view) {
-  if (loss.cause != Cause::pod_deleted) return false;
-  if (role.autoscaled) return true;
-  return !pod.index && std::ranges::count_if(view.pods, [&](const Pod* other) {
-                         return other->role == pod.role && other->alive() && !other->terminating &&
-                                other->created < loss.at;
-                       }) >= role.replicas;
+/// A role, and since when it has had as many lasting pods as it wants.
+struct Staffing {
+  const Role* role = nullptr;
+  std::vector<Stamp> created{};
+
+  /// Deleted as one of too many: as many older pods as its role wants are still there.
+  [[nodiscard]] bool is_surplus(const Pod& pod, const Loss& loss) const {
+    if (loss.cause != Cause::pod_deleted) return false;
+    return role->autoscaled ||
+           (!pod.index && std::ranges::lower_bound(created, loss.at) - created.begin() >= role->replicas);
+  }
+};
+
+/// By the `id` of the role's name.
+std::unordered_map<std::uintptr_t, Staffing> staffing_of(const JobView& view) {
+  std::unordered_map<std::uintptr_t, Staffing> roles;
+  for (const auto& role : view.shape->roles) roles.try_emplace(role.name.id(), Staffing{&role});
+  for (const auto* pod : view.pods) {
+    const auto found = roles.find(pod->role.id());
+    if (found != roles.end() && pod->alive() && !pod->terminating)
+      found->second.created.push_back(pod->created);
+  }
+  for (auto& entry : roles) std::ranges::sort(entry.second.created);
+  return roles;
 }
+
+bool has_loss(const Pod* pod) { return pod->trouble && (pod->trouble->loss || pod->trouble->earlier); }
 
 /// Operators delete the survivors of a failed job, so a deletion is only to blame if it came first.
 bool was_deleted_first(const Casualty& one, Stamp failed_at) {
@@ -61,6 +80,23 @@ Casualty last_straw(const std::vector<Casualty>& casualties, Cause stated, Stamp
   return past;
 }
 
+/// A loss that the job got over is not why it failed later, unless other replicas went on to die of it. An
+/// operator that counts restarts fails a job just as its container runs again, so a recent loss also stands
+/// if there is no other.
+void drop_recovered(std::vector<Casualty>& casualties, Stamp recovered_until, Stamp failed_at) {
+  const auto recovered = [&](const Casualty& one) { return one.loss->at && one.loss->at <= recovered_until; };
+  const Loss* next = nullptr;
+  for (const auto& one : casualties) {
+    if (!recovered(one) && one.loss->cause != Cause::pod_deleted &&
+        (next == nullptr || one.loss->at < next->at))
+      next = one.loss;
+  }
+  std::erase_if(casualties, [&](const Casualty& one) {
+    return recovered(one) &&
+           (next != nullptr ? !follows_from(*next, one.loss->at) : *one.loss->at + 1min < *failed_at);
+  });
+}
+
 Casualty first_scaled_away(const JobView& view) {
   Casualty first;
   for (const auto* pod : view.pods) {
@@ -74,16 +110,30 @@ Casualty first_scaled_away(const JobView& view) {
 
 std::vector<Casualty> casualties_of(const JobView& view) {
   std::vector<Casualty> casualties;
+  if (std::ranges::none_of(view.pods, has_loss)) return casualties;
+  const auto roles = staffing_of(view);
   for (const auto* pod : view.pods) {
-    if (!pod->trouble || view.is_scaled_away(*pod)) continue;
-    const auto* role = view.shape->find(pod->role);
-    if (role != nullptr ? role->helper : view.shape_is_whole && !view.shape->roles.empty()) continue;
+    if (!has_loss(pod) || view.is_scaled_away(*pod)) continue;
+    const auto found = roles.find(pod->role.id());
+    const bool known = found != roles.end();
+    if (known ? found->second.role->helper : view.shape_is_whole && !roles.empty()) continue;
     for (const auto* loss : {&pod->trouble->earlier, &pod->trouble->loss}) {
-      if (*loss && (role == nullptr || !is_surplus(*pod, **loss, *role, view)))
-        casualties.push_back({pod, &**loss});
+      if (*loss && (!known || !found->second.is_surplus(*pod, **loss))) casualties.push_back({pod, &**loss});
     }
   }
   return casualties;
+}
+
+bool ran_whole_at(const JobView& view, Stamp time) {
+  const auto ran = [&](const Pod* pod) {
+    const auto spans = [&](const std::optional<Loss>& loss) {
+      return loss && loss->started && loss->started < time && time <= loss->at;
+    };
+    if (pod->trouble && (spans(pod->trouble->loss) || spans(pod->trouble->earlier))) return true;
+    return pod->started && pod->started < time && !(pod->trouble && pod->trouble->loss);
+  };
+  const auto required = view.shape->sum(&Role::required);
+  return required > 0 && std::ranges::count_if(view.pods, ran) >= required;
 }
 
 bool went_first(const Casualty& a, const Casualty& b) {
@@ -104,8 +154,10 @@ bool follows_from(const Loss& later, Stamp began) {
   return later.started < began && *later.at <= *began + 60s;
 }
 
-Verdict judge_failure(const JobView& view, Cause stated, Stamp failed_at) {
+Verdict judge_failure(const JobView& view, Cause stated, Stamp failed_at, const RunMemory& memory) {
   auto casualties = casualties_of(view);
+  if (memory.first && std::ranges::count(casualties, memory.first.loss, &Casualty::loss) == 0)
+    casualties.push_back(memory.first);
   std::erase_if(casualties, [&](const Casualty& one) {
     if (one.loss->cause == Cause::pod_deleted) return !was_deleted_first(one, failed_at);
     // What came well after the failure is no cause. A plain exit that is found afterwards must fit closely,
@@ -113,8 +165,17 @@ Verdict judge_failure(const JobView& view, Cause stated, Stamp failed_at) {
     const bool plain = one.loss->cause == Cause::exit_code && !one.loss->witnessed;
     return failed_at && !one.loss->node_lost && *one.loss->at > *failed_at + (plain ? 2s : 60s);
   });
+  drop_recovered(casualties, memory.recovered_until, failed_at);
   std::ranges::sort(casualties, went_first);
 
+  if (memory.interrupted && std::ranges::count(casualties, memory.first.loss, &Casualty::loss) > 0) {
+    // A deletion that the operator made in answer to a crash comes after that crash, and so is never first.
+    const auto culprit = *std::ranges::find_if(casualties, [&](const Casualty& one) {
+      return one.loss == memory.first.loss ||
+             (one.loss->at && *one.loss->at + 1min >= *memory.first.loss->at);
+    });
+    return {stronger(stated, culprit.loss->cause), culprit};
+  }
   if (auto culprit = last_straw(casualties, stated, failed_at)) {
     const auto straw = culprit;
     for (const auto& one : casualties) {

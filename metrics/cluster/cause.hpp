@@ -22,6 +22,9 @@ struct Casualty {
 /// The losses of a job's replicas, without those of helpers and of pods that were scaled away.
 [[nodiscard]] std::vector<Casualty> casualties_of(const JobView& view);
 
+/// Whether, by the pods' own times, as many replicas as the job requires were running just before `time`.
+[[nodiscard]] bool ran_whole_at(const JobView& view, Stamp time);
+
 /// The order in which replicas went: by time, a lost node before the exits that it caused, and within a
 /// second what was hit from outside before the order of events.
 [[nodiscard]] bool went_first(const Casualty& a, const Casualty& b);
@@ -36,7 +39,18 @@ struct Verdict {
   Casualty culprit{};
 };
 
+/// What the ledger knows of a run, and its pods may no longer show.
+struct RunMemory {
+  /// The first loss since the required replicas last all ran.
+  Casualty first{};
+  /// They did all run before `first`, so whatever followed it is a consequence.
+  bool interrupted = false;
+  /// The job has recovered from the losses up to this time.
+  Stamp recovered_until{};
+};
+
 /// Why a job failed at `failed_at`, from what its status gives away and the pods that are known so far.
-[[nodiscard]] Verdict judge_failure(const JobView& view, Cause stated, Stamp failed_at);
+[[nodiscard]] Verdict judge_failure(const JobView& view, Cause stated, Stamp failed_at,
+                                    const RunMemory& memory = {});
 
 }  // namespace metrics

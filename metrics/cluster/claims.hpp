@@ -8,24 +8,20 @@
 
 namespace metrics {
 
-/// The allocated ResourceClaims, by the pod that is billed for each.
+/// The allocated ResourceClaims, by the first pod that uses each.
 class Claims {
  public:
-  /// Returns whether another pod had it before.
-  bool put(Claim claim, Origin origin) {
-    const auto found = claims_.find(claim.uid);
-    const bool moved = found != claims_.end() && found->second.claim.holder != claim.holder;
+  void put(Claim claim, Origin origin) {
     const auto uid = claim.uid;
     remove(uid);
-    by_holder_[claim.holder].push_back(uid);
+    by_holder_[claim.pods.front()].push_back(uid);
     claims_[uid] = {std::move(claim), origin};
-    return moved;
   }
 
   void remove(Uid uid) {
     const auto found = claims_.find(uid);
     if (found == claims_.end()) return;
-    const auto held = by_holder_.find(found->second.claim.holder);
+    const auto held = by_holder_.find(found->second.claim.pods.front());
     std::erase(held->second, uid);
     if (held->second.empty()) by_holder_.erase(held);
     claims_.erase(found);

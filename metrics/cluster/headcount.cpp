@@ -35,13 +35,10 @@ struct RoleCount {
   const Pod* kept_alive = nullptr;
 };
 
-RoleCount count_role(const Role& role, const JobView& view) {
+RoleCount count_role(const Role& role, Pods pods, const JobView& view) {
   RoleCount count;
-  for (const auto* pod : view.pods) {
-    if (pod->gone || pod->role != role.name ||
-        (pod->index && *pod->index >= role.first_index + role.replicas)) {
-      continue;
-    }
+  for (const auto* pod : pods) {
+    if (pod->gone || (pod->index && *pod->index >= role.first_index + role.replicas)) continue;
     if (pod->runs) {
       ++count.running;
     } else if (pod->done) {
@@ -69,8 +66,11 @@ Headcount count_heads(const JobView& view) {
   Headcount heads;
   int deciding = 0;
   int decided = 0;
+  const auto role_of = [](const Pod* pod) { return pod->role.id(); };
+  auto pods = view.pods;
+  std::ranges::sort(pods, {}, role_of);
   for (const auto& role : view.shape->roles) {
-    const auto count = count_role(role, view);
+    const auto count = count_role(role, std::ranges::equal_range(pods, role.name.id(), {}, role_of), view);
     if (!role.helper) heads.running += count.running;
     keep_first(heads.crashing, count.crashing, view);
     if (heads.kept_alive == nullptr) heads.kept_alive = count.kept_alive;

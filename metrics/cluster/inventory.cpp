@@ -34,6 +34,11 @@ void Inventory::store(Job job, const Arrival& arrival) {
   const auto [found, fresh] = jobs_.try_emplace(job.uid);
   auto& entry = found->second;
   if (fresh) warnings_.claim(job.uid);
+  // A child that its owner has left is a job of its own from now on.
+  if (children_.find(job.uid) != nullptr) {
+    mark_changed(children_.root_of(job.uid));
+    children_.erase(job.uid);
+  }
   if (job.known_by_name && (fresh || entry.archived)) register_name(job);
   const bool shelved = !fresh && !entry.archived && entry.job->series() == job.series();
   if (!fresh && !shelved) unshelve(entry);
@@ -59,7 +64,10 @@ void Inventory::store(Child child, const Arrival& arrival) {
 }
 
 void Inventory::store(Pod pod, const Arrival& arrival) {
-  const bool fresh = pods_.find(pod.uid) == nullptr;
+  if (!pod.has_anchor()) return remove(pod.uid, arrival);
+  const auto* known = pods_.find(pod.uid);
+  const bool fresh = known == nullptr;
+  if (!fresh && known->anchor != pod.anchor) mark_changed(known->anchor);
   if (const auto owner = pod.anchored_by_name ? names_.find(pod.anchor) : names_.end();
       owner != names_.end() && pod.created >= owner->second.created) {
     pod.anchor = owner->second.uid;
@@ -81,13 +89,12 @@ void Inventory::store(Warning warning, const Arrival& arrival) {
   if (known) mark_changed(pod != nullptr ? pod->anchor : subject);
 }
 
-/// A claim is only released once its pod has ended, so a pod keeps what it had, to be billed up to its end.
+/// A claim is only released once its pod has ended, so a pod keeps what it had.
 void Inventory::store(Claim claim, const Arrival& arrival) {
-  auto* pod = pods_.find(claim.holder);
-  const bool moved = claims_.put(std::move(claim), arrival.origin);
+  auto* pod = pods_.find(claim.pods.front());
+  claims_.put(std::move(claim), arrival.origin);
   if (pod == nullptr) return;
   pod->claimed = claims_.held_by(pod->uid);
-  if (moved) pod->claimed_since = arrival.now;
   mark_changed(pod->anchor);
 }
 
@@ -100,6 +107,7 @@ void Inventory::store(const Unrelated& object, const Arrival& arrival) {
 
 void Inventory::remove(Uid uid, const Arrival& arrival) {
   claims_.remove(uid);
+  namespaces_.remove(uid);
   if (const auto* pod = pods_.find(uid)) {
     pods_.remove(uid, arrival);
     mark_changed(pod->anchor);
@@ -125,13 +133,15 @@ void Inventory::remove_unlisted(const Arrival& arrival) {
   for (const auto uid : unlisted) remove(uid, arrival);
   warnings_.remove_unlisted(arrival.origin);
   claims_.remove_unlisted(arrival.origin);
+  namespaces_.remove_unlisted(arrival.origin);
 }
 
-void Inventory::forget_expired(Time now) {
-  pods_.forget_expired(now);
-  children_.forget_expired(now, [this](const Child& child) {
-    const bool needed =
-        !pods_.anchored_to(child.uid).empty() || (!child.shape.empty() && jobs_.contains(child.owner));
+void Inventory::forget_expired(Time now, const std::function<bool(Origin)>& is_behind) {
+  pods_.forget_expired(now, is_behind);
+  children_.forget_expired(now, [&](const OwnerGraph::Node& node) {
+    const auto& child = node.child;
+    const bool needed = is_behind(node.origin) || !pods_.anchored_to(child.uid).empty() ||
+                        (!child.shape.empty() && jobs_.contains(child.owner));
     if (!needed) unregister_name(child);
     return needed;
   });
@@ -213,9 +223,15 @@ const Shape* Inventory::shape_among(const std::vector<const OwnerGraph::Node*>& 
   return shaping != nullptr ? &*shaping->child.shape : nullptr;
 }
 
-const Shape& Inventory::shape_of(const Job& job) const {
-  const auto* shape = job.shaped_by_child ? shape_among(children_.descendants_of(job.uid)) : nullptr;
-  return shape != nullptr ? *shape : *job.shape;
+const Inventory::JobEntry* Inventory::job_of(Uid pod) const {
+  const auto* found = pods_.find(pod);
+  const auto* entry = found != nullptr ? find(children_.root_of(found->anchor)) : nullptr;
+  return entry != nullptr && entry->job->job_namespace == found->job_namespace ? entry : nullptr;
+}
+
+bool Inventory::has_known_parent(Uid pod) const {
+  const auto* found = pods_.find(pod);
+  return found != nullptr && children_.find(found->anchor) != nullptr;
 }
 
 JobView Inventory::view(const JobEntry& entry) const {
@@ -224,7 +240,9 @@ JobView Inventory::view(const JobEntry& entry) const {
   JobView view{.job = job, .state = entry.state, .gone = entry.gone, .pods = {own.begin(), own.end()}};
   view.warnings = &warnings_;
   view.warning = warnings_.about(job.uid);
-  const auto children = children_.descendants_of(job.uid);
+  // Anyone can write an owner reference or a label, and Kubernetes honours none across namespaces.
+  auto children = children_.descendants_of(job.uid);
+  std::erase_if(children, [&](const auto* node) { return node->child.job_namespace != job.job_namespace; });
   for (const auto* node : children) {
     const auto& child = node->child;
     std::ranges::copy(pods_.anchored_to(child.uid), std::back_inserter(view.pods));
@@ -235,6 +253,7 @@ JobView Inventory::view(const JobEntry& entry) const {
     if (warning != nullptr && (view.warning == nullptr || view.warning->at < warning->at))
       view.warning = warning;
   }
+  std::erase_if(view.pods, [&](const Pod* pod) { return pod->job_namespace != job.job_namespace; });
   if (const auto* shape = shape_among(children)) {
     view.shape = shape;
     view.shape_is_whole = true;

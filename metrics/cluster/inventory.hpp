@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "metrics/cluster/by_name.hpp"
 #include "metrics/cluster/claims.hpp"
 #include "metrics/cluster/job_view.hpp"
 #include "metrics/cluster/owner_graph.hpp"
@@ -42,7 +43,8 @@ class Inventory {
   void remember(Object object, const Arrival& arrival);
   /// Removes the objects of that watch that its latest list did not show.
   void remove_unlisted(const Arrival& arrival);
-  void forget_expired(Time now);
+  /// `is_behind` says of a watch that what it has seen deleted is still needed.
+  void forget_expired(Time now, const std::function<bool(Origin)>& is_behind);
 
   void set_state(Uid job, JobState state) {
     if (auto& entry = jobs_.at(job); !entry.archived) entry.state = state;
@@ -61,8 +63,11 @@ class Inventory {
 
   [[nodiscard]] const JobEntry* find(Uid job) const;
   [[nodiscard]] JobView view(const JobEntry& entry) const;
-  /// Its own, or that of its child. The job itself need not be known.
-  [[nodiscard]] const Shape& shape_of(const Job& job) const;
+  /// The job that a pod belongs to, even if either has been deleted. Null if there is none.
+  [[nodiscard]] const JobEntry* job_of(Uid pod) const;
+  /// Whether the pod's anchor is a child that is known, whatever owns that.
+  [[nodiscard]] bool has_known_parent(Uid pod) const;
+  [[nodiscard]] const Namespace* find_namespace(const Symbol& name) const { return namespaces_.find(name); }
   [[nodiscard]] const UidMap<JobEntry>& jobs() const { return jobs_; }
   [[nodiscard]] const std::map<SeriesKey, Shelf>& shelves() const { return shelves_; }
   [[nodiscard]] const Warnings& warnings() const { return warnings_; }
@@ -80,6 +85,7 @@ class Inventory {
   void store(Pod pod, const Arrival& arrival);
   void store(Warning warning, const Arrival& arrival);
   void store(Claim claim, const Arrival& arrival);
+  void store(Namespace one, const Arrival& arrival) { namespaces_.put(std::move(one), arrival.origin); }
   void store(const Unrelated& object, const Arrival& arrival);
   void remove(Uid uid, const Arrival& arrival);
   void shelve(JobEntry& entry);
@@ -95,6 +101,7 @@ class Inventory {
   PodIndex pods_;
   Warnings warnings_;
   Claims claims_;
+  ByName<Namespace> namespaces_;
   /// The newest owner of each `name_anchor`.
   UidMap<NamedOwner> names_;
   std::unordered_set<Uid, UidHash> changed_;

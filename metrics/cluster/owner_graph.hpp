@@ -21,6 +21,8 @@ class OwnerGraph {
 
   void put(Child child, Origin origin);
   void remove(Uid uid, Time now);
+  /// Forgets a child at once. It must be known.
+  void erase(Uid uid);
   void keep(Uid uid, Origin origin);
   [[nodiscard]] std::vector<Uid> unlisted(Origin origin) const;
 
@@ -31,7 +33,7 @@ class OwnerGraph {
       const auto uid = expiries_.front().second;
       const auto* node = find(uid);
       if (node == nullptr || !node->gone) continue;
-      is_needed(node->child) ? void(expiries_.emplace_back(now + afterlife, uid)) : erase(uid);
+      is_needed(*node) ? void(expiries_.emplace_back(now + afterlife, uid)) : erase(uid);
     }
   }
 
@@ -42,8 +44,6 @@ class OwnerGraph {
   [[nodiscard]] std::vector<const Node*> descendants_of(Uid uid) const;
 
  private:
-  void erase(Uid uid);
-
   UidMap<Node> nodes_;
   UidMap<std::vector<const Node*>> by_owner_;
   std::deque<std::pair<Time, Uid>> expiries_;

@@ -25,6 +25,9 @@ Loss merged(Loss was, const Loss& is, bool was_finished) {
 void date(Loss& loss, const Pod& before, const Arrival& arrival) {
   loss.seen = arrival.now;
   loss.witnessed = arrival.live;
+  // In a pod that is seen for the first time, a loss without a believable time may be of any age.
+  const bool undatable = !arrival.live && before.uid == Uid() && (!loss.at || *loss.at > arrival.now);
+  loss.before_cursor = arrival.before_cursor || undatable;
   // A node's clock may be ahead.
   loss.at = std::min(loss.at.or_else(arrival.not_before), Stamp(arrival.now));
   if (!loss.started && before.started <= loss.at) loss.started = before.started;
@@ -37,7 +40,10 @@ void carry_losses(const Pod& before, Pod& after, const Arrival& arrival) {
   if (!old.loss && !old.earlier && !trouble.loss && !trouble.earlier) return;
 
   // The kubelet may report the last crash only as the previous state of a container that runs again.
-  const auto known = [&](const std::optional<Loss>& loss) { return loss && loss->at >= trouble.earlier->at; };
+  const auto known = [&](const std::optional<Loss>& loss) {
+    return loss &&
+           (loss->at >= trouble.earlier->at || (loss->started && loss->started == trouble.earlier->started));
+  };
   if (trouble.earlier && !known(old.earlier) && !known(old.loss)) {
     date(*trouble.earlier, before, arrival);
   } else {
@@ -62,16 +68,17 @@ const Pod& PodIndex::put(Pod pod, const Arrival& arrival) {
   found->second.origin = arrival.origin;
   carry_losses(kept, pod, arrival);
   pod.claimed = kept.claimed;
-  pod.claimed_since = kept.claimed_since;
   pod.disowned = kept.disowned;
   pod.started = pod.started.or_else(kept.started);
-  if (pod.finished()) pod.ended = kept.ended.or_else(pod.ended).or_else(arrival.not_before);
-  if (!fresh && pod.anchored_by_name && kept.anchored_by_name) pod.anchor = kept.anchor;
-  if (fresh || kept.anchor != pod.anchor) {
-    if (!fresh) unlink(kept);
-    by_anchor_[pod.anchor].push_back(&kept);
-  }
-  return kept = std::move(pod);
+  if (pod.finished())
+    pod.ended = kept.ended.or_else(pod.ended).or_else(arrival.live ? arrival.now : pod.last_change);
+  // An orphan stays with the job that it was last known to be of, until another adopts it.
+  if (!fresh && (pod.orphaned || (pod.anchored_by_name && kept.anchored_by_name))) pod.anchor = kept.anchor;
+  const bool moves = fresh || kept.anchor != pod.anchor;
+  if (moves && !fresh) unlink(found->second);
+  kept = std::move(pod);
+  if (moves) link(found->second);
+  return kept;
 }
 
 void PodIndex::remove(Uid uid, const Arrival& arrival) {
@@ -101,13 +108,16 @@ std::vector<Uid> PodIndex::unlisted(Origin origin) const {
   return uids;
 }
 
-void PodIndex::forget_expired(Time now) {
+void PodIndex::forget_expired(Time now, const std::function<bool(Origin)>& is_behind) {
   for (; !expiries_.empty() && expiries_.front().first <= now; expiries_.pop_front()) {
     // A pod whose label was removed and restored comes back under the same UID.
-    const auto uid = expiries_.front().second;
-    if (const auto* pod = find(uid); pod != nullptr && pod->gone) {
-      unlink(*pod);
-      pods_.erase(uid);
+    const auto found = pods_.find(expiries_.front().second);
+    if (found == pods_.end() || !found->second.pod.gone) continue;
+    if (is_behind(found->second.origin)) {
+      expiries_.emplace_back(now + afterlife, found->first);
+    } else {
+      unlink(found->second);
+      pods_.erase(found);
     }
   }
 }
@@ -117,9 +127,10 @@ void PodIndex::hand_over(Uid from, Uid to, Stamp born) {
   if (found == by_anchor_.end()) return;
   for (auto* pod : std::vector(found->second)) {
     if (!pod->anchored_by_name || pod->created < born) continue;
-    unlink(*pod);
+    auto& entry = pods_.at(pod->uid);
+    unlink(entry);
     pod->anchor = to;
-    by_anchor_[to].push_back(pod);
+    link(entry);
   }
 }
 
@@ -134,15 +145,29 @@ Pod* PodIndex::find(Uid uid) {
   return found == pods_.end() ? nullptr : &found->second.pod;
 }
 
+const Pod* PodIndex::find(Uid uid) const {
+  const auto found = pods_.find(uid);
+  return found == pods_.end() ? nullptr : &found->second.pod;
+}
+
 Pods PodIndex::anchored_to(Uid anchor) const {
   const auto found = by_anchor_.find(anchor);
   return found == by_anchor_.end() ? Pods() : Pods(found->second);
 }
 
-void PodIndex::unlink(const Pod& pod) {
-  const auto siblings = by_anchor_.find(pod.anchor);
-  std::erase(siblings->second, &pod);
-  if (siblings->second.empty()) by_anchor_.erase(siblings);
+void PodIndex::link(Entry& entry) {
+  auto& siblings = by_anchor_[entry.pod.anchor];
+  entry.place = siblings.size();
+  siblings.push_back(&entry.pod);
+}
+
+void PodIndex::unlink(const Entry& entry) {
+  const auto found = by_anchor_.find(entry.pod.anchor);
+  auto& siblings = found->second;
+  siblings[entry.place] = siblings.back();
+  pods_.at(siblings.back()->uid).place = entry.place;
+  siblings.pop_back();
+  if (siblings.empty()) by_anchor_.erase(found);
 }
 
 }  // namespace metrics

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -23,13 +24,15 @@ class PodIndex {
   void keep(Uid uid, Origin origin);
   /// The pods of that watch that its latest list did not show.
   [[nodiscard]] std::vector<Uid> unlisted(Origin origin) const;
-  void forget_expired(Time now);
+  /// `is_behind` says of a watch that its deleted pods are still needed.
+  void forget_expired(Time now, const std::function<bool(Origin)>& is_behind);
 
   /// Gives the pods of `from` that know their owner by name, and are not older than `born`, to `to`.
   void hand_over(Uid from, Uid to, Stamp born);
   void disown(Uid anchor);
 
   [[nodiscard]] Pod* find(Uid uid);
+  [[nodiscard]] const Pod* find(Uid uid) const;
   [[nodiscard]] Pods anchored_to(Uid anchor) const;
   [[nodiscard]] const UidMap<std::vector<Pod*>>& by_anchor() const { return by_anchor_; }
 
@@ -37,9 +40,12 @@ class PodIndex {
   struct Entry {
     Pod pod;
     Origin origin;
+    /// Its index among the pods of its anchor.
+    std::size_t place = 0;
   };
 
-  void unlink(const Pod& pod);
+  void link(Entry& entry);
+  void unlink(const Entry& entry);
 
   UidMap<Entry> pods_;
   /// Points into `pods_`, whose nodes never move.

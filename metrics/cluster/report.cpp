@@ -16,6 +16,7 @@ JobReport report_on(const JobPtr& job, const JobView& view, const Headcount* hea
   if (!finished && !view.shape->roles.empty()) {
     report.desired_replicas = view.shape->sum(&Role::replicas);
     report.required_replicas = view.shape->sum(&Role::required);
+    report.requested = view.shape->accelerators();
   }
   for (const auto* pod : view.pods) {
     if (report.history.experiment.empty()) report.history.experiment = pod->experiment;

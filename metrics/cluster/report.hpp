@@ -36,6 +36,7 @@ struct JobReport {
   std::optional<std::int64_t> desired_replicas;
   std::optional<std::int64_t> required_replicas;
   std::optional<std::int64_t> running_replicas;
+  Interned<Accelerators> requested;
   /// Nothing while its pods are not known.
   std::optional<Diagnosis> diagnosis;
   History history;

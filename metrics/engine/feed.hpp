@@ -22,11 +22,10 @@ using FeedId = std::size_t;
 struct Feed {
   const KindSpec* kind;
   Scope scope;
-  std::string label_selector{};
   bool counts_jobs = false;
   /// It counts the restarts of the jobs that own its objects.
   bool counts_children = false;
-  /// It has no cursor, holds nothing back, and only makes answers more exact.
+  /// It holds no count back, and only makes answers more exact.
   bool is_evidence = false;
 
   /// Nothing until its first request has been answered.
@@ -36,16 +35,21 @@ struct Feed {
   /// When it was last known to be up to date.
   Stamp synced{};
 
-  [[nodiscard]] bool has_cursor() const { return counts_jobs || counts_children; }
+  [[nodiscard]] bool counts() const { return counts_jobs || counts_children; }
+  [[nodiscard]] bool has_cursor() const { return counts() || kind->metered; }
+  [[nodiscard]] bool watches_pods() const { return kind->role == KindRole::pod; }
   [[nodiscard]] bool refused() const {
     return status == WatchStatus::forbidden || status == WatchStatus::absent;
   }
   /// Without the right to look, what was seen earlier goes stale, and is not shown.
   [[nodiscard]] bool visible() const { return listed && !refused(); }
+  /// Whether this feed is about the namespaces that `other` watches.
+  [[nodiscard]] bool is_beside(const Feed& other) const {
+    return !kind->namespaced || scope.only_namespace == other.scope.only_namespace;
+  }
   /// Whether the pods of the jobs of `jobs` can only be found with this feed.
   [[nodiscard]] bool finds_pods_of(const Feed& jobs) const {
-    return scope.only_namespace == jobs.scope.only_namespace &&
-           (kind->role == KindRole::pod || kind->child_of == jobs.scope.kind);
+    return is_beside(jobs) && (watches_pods() || kind->child_of == jobs.scope.kind);
   }
   /// `object`, or `Unrelated` if it is a job that this feed does not count.
   [[nodiscard]] Object admit(Object object) const;
@@ -56,8 +60,10 @@ struct Selection {
   /// Empty for the whole cluster.
   std::vector<std::string> namespaces{};
   /// Values of --kinds.
-  std::vector<std::string> families{std::string(default_family)};
+  std::vector<std::string> families = kind_families();
   bool pods = true;
+  /// Whether the labels of Namespaces are wanted.
+  bool namespace_labels = false;
 };
 
 /// No two of them see the same object.

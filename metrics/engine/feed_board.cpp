@@ -18,14 +18,15 @@ constexpr auto longest_wait_to_start = 30s;
 FeedBoard::FeedBoard(std::vector<Feed> feeds)
     : feeds_(std::move(feeds)), progress_(feeds_.size()), needs_(feeds_.size()) {
   for (FeedId id = 0; id < feeds_.size(); ++id) {
-    const auto& jobs = feeds_[id];
-    if (!jobs.counts_jobs) continue;
-    job_feeds_[{jobs.scope.kind, jobs.scope.only_namespace}] = id;
+    const auto& feed = feeds_[id];
+    if (!feed.is_evidence) essential_[feed.scope.only_namespace].push_back(id);
+    if (feed.counts_jobs) job_feeds_[{feed.scope.kind, feed.scope.only_namespace}] = id;
+    if (!feed.counts_jobs && !feed.watches_pods()) continue;
     for (FeedId other = 0; other < feeds_.size(); ++other) {
-      const auto& feed = feeds_[other];
-      const bool has_devices =
-          feed.kind->has_accelerators && feed.scope.only_namespace == jobs.scope.only_namespace;
-      if (has_devices || feed.finds_pods_of(jobs)) needs_[id].push_back(other);
+      const auto& source = feeds_[other];
+      if (other != id &&
+          ((source.kind->shapes_the_bill && source.is_beside(feed)) || source.finds_pods_of(feed)))
+        needs_[id].push_back(other);
     }
   }
 }
@@ -40,6 +41,7 @@ void FeedBoard::reset(const Now& now, Time not_before) {
     feed.listed = false;
     feed.synced = {};
     progress_[id] = {};
+    progress_[id].last_current = not_before;
     restart(id, now, not_before);
   }
 }
@@ -54,7 +56,7 @@ void FeedBoard::restart(FeedId id, const Now& now, std::optional<Time> not_befor
 /// Jobs that are adopted can be settled and retired one by one if their pods are known by then. Events are
 /// only kept if their subjects are.
 bool FeedBoard::may_start(FeedId id, const Now& now) const {
-  if (now.steady - reset_at_ >= longest_wait_to_start) return true;
+  if (now.steady - reset_at_ >= longest_wait_to_start || feeds_[id].watches_pods()) return true;
   if (feeds_[id].kind->listed_last) {
     return std::ranges::all_of(feeds_,
                                [](const Feed& feed) { return feed.status || feed.kind->listed_last; });
@@ -66,12 +68,13 @@ void FeedBoard::end_list(FeedId id, const Cursor& version, bool replays, const N
   auto& progress = progress_[id];
   feeds_[id].listed = true;
   feeds_[id].synced = now.wall;
+  progress.listing = false;
   progress.listed_at = progress.late_until = version;
   if (replays) return;
   progress.behind_since.reset();
   progress.quiet_at = {};
   progress.not_before = progress.list_began;
-  if (feeds_[id].kind->role == KindRole::pod) progress.list_caught_up_at = Instant::max();
+  if (feeds_[id].watches_pods()) progress.list_caught_up_at = Instant::max();
 }
 
 void FeedBoard::note_opened(FeedId id, const Now& now) {
@@ -114,8 +117,13 @@ bool FeedBoard::tick(const Now& now) {
   bool regained = false;
   for (const auto& [key, id] : job_feeds_) {
     if (!feeds_[id].listed) continue;
-    const auto before = progress_[id].outage.until;
-    regained |= sight(id, now).outage.until != before;
+    auto& progress = progress_[id];
+    if (!sight(id, now).pods_current) continue;
+    if (now.wall - progress.last_current > shortest_outage) {
+      progress.outage = {progress.last_current, now.wall};
+      regained = true;
+    }
+    progress.last_current = now.wall;
   }
   return regained;
 }
@@ -124,28 +132,23 @@ Arrival FeedBoard::listing(FeedId id, Time now) const {
   return {{static_cast<std::uint32_t>(id), progress_[id].lists}, now, false, progress_[id].not_before};
 }
 
-Sight FeedBoard::sight(FeedId id, const Now& now) {
-  auto& progress = progress_[id];
+Sight FeedBoard::sight(FeedId id, const Now& now) const {
   // The jobs of a kind that has been removed still have to be settled.
   const bool settled = is_current(id, now) || feeds_[id].status == WatchStatus::absent;
   Sight sight{.pods_known = pods_known(id), .settled = settled, .seen_until = *feeds_[id].synced};
   sight.pods_current = sight.pods_known;
-  sight.pods_as_of = now.wall;
   for (const auto other : needs_[id]) {
-    if (now.steady < progress_[other].list_caught_up_at)
-      sight.pods_as_of = std::min(sight.pods_as_of, progress_[other].list_began);
     const auto standing_of_other = standing(other, now);
     sight.settled &= standing_of_other != Standing::catching_up;
     sight.pods_current &= standing_of_other == Standing::current || feeds_[other].is_evidence;
   }
   sight.pods_current &= sight.settled;
-  if (sight.pods_current) {
-    if (now.wall - progress.last_current > shortest_outage)
-      progress.outage = {progress.last_current, now.wall};
-    progress.last_current = now.wall;
-  }
-  sight.outage = progress.outage;
   return sight;
+}
+
+Outage FeedBoard::outage(FeedId id, Time now) const {
+  const auto& progress = progress_[id];
+  return now - progress.last_current > shortest_outage ? Outage{progress.last_current, now} : progress.outage;
 }
 
 bool FeedBoard::pods_known(FeedId id) const {
@@ -153,16 +156,29 @@ bool FeedBoard::pods_known(FeedId id) const {
   for (const auto other : needs_[id]) {
     const auto& feed = feeds_[other];
     if (!feed.is_evidence && !feed.visible()) return false;
-    watched |= feed.kind->role == KindRole::pod;
+    watched |= feed.watches_pods();
   }
   return watched;
 }
 
-bool FeedBoard::any_catching_up(const Now& now) const {
-  for (FeedId id = 0; id < feeds_.size(); ++id) {
-    if (!feeds_[id].is_evidence && standing(id, now) == Standing::catching_up) return true;
-  }
-  return false;
+bool FeedBoard::can_bill(FeedId pods, const Now& now) const {
+  const auto is_ready = [&](FeedId id) {
+    // A pod that is paid for is forgotten, so its claims must be known by then.
+    const auto& behind = progress_[id].behind_since;
+    const bool failing = feeds_[id].kind->metered && !feeds_[id].refused() && behind &&
+                         now.steady - *behind < wait_for_failing;
+    return !failing && standing(id, now) != Standing::catching_up;
+  };
+  // Half a list would be stored under the cursor from before it.
+  return feeds_[pods].listed && !progress_[pods].listing && is_ready(pods) &&
+         std::ranges::all_of(needs_[pods], is_ready);
+}
+
+bool FeedBoard::is_behind(FeedId id, const Now& now) const {
+  const auto found = essential_.find(feeds_[id].scope.only_namespace);
+  return found != essential_.end() && std::ranges::any_of(found->second, [&](FeedId other) {
+           return standing(other, now) == Standing::catching_up;
+         });
 }
 
 std::optional<FeedId> FeedBoard::feed_of(const SeriesKey& key) const {

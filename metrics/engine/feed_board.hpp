@@ -7,7 +7,7 @@
 
 #include "metrics/cluster/arrival.hpp"
 #include "metrics/engine/feed.hpp"
-#include "metrics/ledger/meter.hpp"
+#include "metrics/ledger/activity.hpp"
 
 namespace metrics {
 
@@ -19,9 +19,6 @@ struct Sight {
   bool settled = false;
   /// It is settled, and their pods are up to date.
   bool pods_current = false;
-  /// Up to when their pods are known: now, or the start of a list that no watch has caught up on yet.
-  Time pods_as_of{};
-  Outage outage{};
   /// Every job that was created well before this has been seen.
   Time seen_until{};
 };
@@ -39,7 +36,7 @@ class FeedBoard {
   void reset(const Now& now, Time not_before);
   /// The feed must drop its request and list again. What it then finds has happened since `not_before`.
   void restart(FeedId id, const Now& now, std::optional<Time> not_before = {});
-  /// The feeds that are to start now. `resumes` says of a job feed whether it has a cursor.
+  /// The feeds that are to start now. `resumes` says of a feed whether it counts from a stored cursor.
   template <class Resumes>
   std::vector<FeedId> take_starts(const Now& now, Resumes resumes) {
     std::vector<FeedId> ids;
@@ -56,6 +53,7 @@ class FeedBoard {
   void begin_list(FeedId id, Time now) {
     ++progress_[id].lists;
     progress_[id].list_began = now;
+    progress_[id].listing = true;
   }
   /// With `replays`, a watch from an earlier version follows.
   void end_list(FeedId id, const Cursor& version, bool replays, const Now& now);
@@ -76,12 +74,18 @@ class FeedBoard {
     return !is_older(progress_[id].listed_at, version);
   }
   /// `id` must count jobs.
-  [[nodiscard]] Sight sight(FeedId id, const Now& now);
+  [[nodiscard]] Sight sight(FeedId id, const Now& now) const;
   [[nodiscard]] bool pods_known(FeedId id) const;
   [[nodiscard]] bool is_current(FeedId id, const Now& now) const {
     return standing(id, now) == Standing::current;
   }
-  [[nodiscard]] bool any_catching_up(const Now& now) const;
+  /// Of a job feed: the last time in which its jobs or their pods were not up to date.
+  [[nodiscard]] Outage outage(FeedId id, Time now) const;
+  [[nodiscard]] Time list_began(FeedId id) const { return progress_[id].list_began; }
+  /// Whether the pods of this pod feed, and all that shapes their bills, are as well known as they will get.
+  [[nodiscard]] bool can_bill(FeedId pods, const Now& now) const;
+  /// Whether jobs or pods in the namespaces of this feed may be on their way.
+  [[nodiscard]] bool is_behind(FeedId id, const Now& now) const;
   /// The feed that counts the jobs of a series, if there is one.
   [[nodiscard]] std::optional<FeedId> feed_of(const SeriesKey& key) const;
   [[nodiscard]] const std::vector<Feed>& feeds() const { return feeds_; }
@@ -91,6 +95,7 @@ class FeedBoard {
 
   struct Progress {
     bool to_start = false;
+    bool listing = false;
     std::uint32_t lists = 0;
     Time list_began;
     Cursor listed_at;
@@ -115,8 +120,10 @@ class FeedBoard {
 
   std::vector<Feed> feeds_;
   std::vector<Progress> progress_;
-  /// For each job feed, the feeds that its jobs' pods and accelerators come from.
+  /// For each feed of jobs or pods, the feeds that the pods and their bills come from.
   std::vector<std::vector<FeedId>> needs_;
+  /// By the namespace that they watch: the feeds that are no mere evidence.
+  std::map<Symbol, std::vector<FeedId>> essential_;
   std::map<SeriesKey, FeedId> job_feeds_;
   std::size_t waiting_to_start_ = 0;
   Instant reset_at_;

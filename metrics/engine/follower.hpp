@@ -1,46 +1,32 @@
 #pragma once
 
 #include <optional>
-#include <string>
-#include <vector>
 
-#include "metrics/cluster/cause.hpp"
 #include "metrics/cluster/report.hpp"
-#include "metrics/engine/feed_board.hpp"
-#include "metrics/ledger/ledger.hpp"
+#include "metrics/engine/failure_counter.hpp"
+#include "metrics/engine/tracker_options.hpp"
 
 namespace metrics {
 
-struct TrackerOptions {
-  Duration commit_interval = std::chrono::seconds(1);
-  /// Kubernetes label keys.
-  std::vector<std::string> cost_labels{};
-  std::vector<std::string> job_labels{};
-  bool pod_metrics = false;
-};
-
-/// An incident of `job`, without labels.
-[[nodiscard]] Incident incident_of(const Job& job, IncidentType type, Stamp at, const Verdict& verdict);
-
-/// Does for one job at a time all that needs more than the job's own object: it meters its pods, counts its
-/// interruptions, settles its cause and its bill, keeps its report up to date, and in the end retires it.
+/// Takes one job at a time through all that needs more than the job's own object: it has its failures counted
+/// and its bill brought up to date, keeps its report, and in the end retires it.
 class Follower {
  public:
   /// A finished job is served for this long, and then archived.
   static constexpr std::chrono::hours recent{1};
 
-  Follower(Ledger& ledger, Inventory& inventory, TrackerOptions options);
+  Follower(Ledger& ledger, Inventory& inventory, Billing& billing, TrackerOptions options);
 
   enum class Occasion : std::uint8_t {
     change,
-    /// The job comes from a first list, so nothing more is on its way about what is long over.
-    adoption,
     /// Only time has passed.
     pass,
   };
 
-  /// A job that needs another look marks itself as changed.
-  void follow(Uid uid, const Sight& sight, const Now& now, Occasion occasion = Occasion::change);
+  /// A job that needs another look marks itself as changed. `meter` is that of its pods, if they have one.
+  /// Returns false if its pods have to wait, because it could not be judged yet.
+  bool follow(Uid uid, const Sight& sight, const Meter* meter, const Now& now,
+              Occasion occasion = Occasion::change);
   /// While the ledger is crowded, jobs are retired as soon as they can be.
   void set_crowded(bool crowded) { crowded_ = crowded; }
   void forget_all() { memory_.clear(); }
@@ -57,8 +43,6 @@ class Follower {
     ReportPtr report;
     bool pods_known = false;
     History history;
-    /// What it has been doing since it was last followed.
-    std::optional<Activity> activity;
     std::optional<Instant> pending_since;
     std::optional<Instant> doubtful_since;
   };
@@ -67,24 +51,23 @@ class Follower {
     const JobView& view;
     const Headcount& heads;
     const Sight& sight;
+    /// Null while its pods are not known.
+    const Meter* meter;
     const Now& now;
     Ledger::Entry stored;
     Memory& memory;
   };
 
   /// Returns whether it needs another look soon.
-  bool update_record(const Visit& visit, bool listed);
-  void meter_and_bill(const Visit& visit, bool waited);
-  void settle_cause(const Visit& visit, bool waited);
-  bool count_interruptions(const Visit& visit, const Verdict* failure);
-  bool confirm_restart(const Visit& visit);
-  void add_incident(const Visit& visit, IncidentType type, Stamp at, const Verdict& verdict);
+  bool update_record(const Visit& visit);
   /// Returns whether the record has gone.
   bool let_go(const Visit& visit);
 
   Ledger& ledger_;
   Inventory& inventory_;
+  Billing& billing_;
   TrackerOptions options_;
+  FailureCounter failures_;
   /// How long a failure waits for its pods to report: as long as it can, if its cause is to show within 10 s.
   Duration wait_for_pods_;
   bool crowded_ = false;

@@ -23,34 +23,49 @@ std::set<Scope> ledger_scopes(const std::vector<Feed>& feeds) {
 Tracker::Tracker(std::vector<Feed> feeds, const TrackerOptions& options)
     : board_(std::move(feeds)),
       listings_(board_.feeds().size()),
-      ledger_(ledger_scopes(board_.feeds()), options.cost_labels),
-      follower_(ledger_, inventory_, options) {}
+      ledger_(ledger_scopes(board_.feeds())),
+      billing_(ledger_, inventory_, board_, options.cost_labels),
+      metering_(ledger_, inventory_, board_, billing_),
+      follower_(ledger_, inventory_, billing_, options) {}
 
 void Tracker::reset(const Now& now, Time written) {
   inventory_ = Inventory();
   follower_.forget_all();
+  billing_.forget_all();
   listings_.assign(listings_.size(), {});
   board_.reset(now, written);
+  metering_.reset(now.wall);
 }
 
 std::vector<FeedId> Tracker::take_starts(const Now& now) {
   return board_.take_starts(now, [this](const Feed& feed) { return ledger_.cursor(feed.scope) != nullptr; });
 }
 
-void Tracker::on_commit_event(const CommitEvent& event, const CommitMachine& committer, const Now& now) {
+bool Tracker::on_commit_event(const CommitEvent& event, const CommitMachine& committer, const Now& now) {
   const bool restored = event.type == CommitEvent::Type::restored;
-  if (!restored && event.type != CommitEvent::Type::adopted) return;
-  for (FeedId id = 0; id < feeds().size(); ++id) {
-    const auto& feed = feeds()[id];
-    // The others have no cursor, but a restore blinds their watches too.
-    if (!restored && !feed.has_cursor()) continue;
-    if (restored && feed.status != WatchStatus::absent) lose_history(id, now);
-    board_.restart(id, now,
-                   feed.has_cursor() ? std::optional(committer.shown()->stamp.written) : std::nullopt);
+  if (!restored && event.type != CommitEvent::Type::adopted) return false;
+  std::vector<FeedId> gaps;
+  for (FeedId id = 0; restored && id < feeds().size(); ++id) {
+    if (feeds()[id].status != WatchStatus::absent) gaps.push_back(id);
   }
+  // Another ledger has another idea of what is paid for, so this is a restart in all but name.
+  reset(now, committer.shown()->stamp.written);
+  for (const auto id : gaps) lose_history(id, now);
+  return true;
+}
+
+Cursor Tracker::first_version(FeedId id) const {
+  return feeds()[id].kind->metered ? metering_.first_version(id) : Cursor();
+}
+
+std::optional<std::chrono::seconds> Tracker::proof_interval(FeedId id, const Now& now) const {
+  const auto* meter =
+      feeds()[id].watches_pods() ? metering_.meter(feeds()[id].scope.only_namespace) : nullptr;
+  return meter != nullptr ? meter->next_proof(now.wall) : std::nullopt;
 }
 
 void Tracker::begin_list(FeedId id, const Now& now) {
+  if (feeds()[id].kind->metered) metering_.begin_list(id);
   board_.begin_list(id, now.wall);
   auto& listing = listings_[id];
   listing.jobs = std::vector<JobPtr>();
@@ -65,15 +80,18 @@ void Tracker::add_to_list(FeedId id, Object object, std::string_view version, co
   const auto uid = uid_of(object);
   const bool is_job = std::holds_alternative<Job>(object);
   if (const auto* other = std::get_if<Unrelated>(&object)) listing.complete &= !other->unreadable;
-  if (const auto* child = std::get_if<Child>(&object);
-      child != nullptr && feed.counts_children && child->restarts > 0) {
+  if (const auto* child = std::get_if<Child>(&object); child != nullptr && feed.counts_children &&
+                                                       !child->restarts_of.empty() &&
+                                                       (child->restarts > 0 || !child->finished)) {
     listing.children.push_back(*child);
     // The ledger has this version already, but perhaps from a release that read less of it.
     const auto* cursor = ledger_.cursor(feed.scope);
     if (cursor != nullptr && !version.empty() && !is_older(*cursor, version))
-      ledger_.apply(*child, false, now.wall);
+      ledger_.apply(*child, {.now = now.wall, .is_new = child->restarts == 0});
   }
-  inventory_.put(std::move(object), board_.listing(id, now.wall));
+  auto arrival = board_.listing(id, now.wall);
+  if (feed.kind->metered) arrival.before_cursor = metering_.add_to_list(id, object, version, now.wall);
+  inventory_.put(std::move(object), arrival);
   if (!is_job) return;
   const auto& entry = *inventory_.find(uid);
   listing.jobs.push_back(entry.job);
@@ -89,8 +107,8 @@ Cursor Tracker::end_list(FeedId id, const Cursor& version, bool complete, const 
   listing.absent_since.reset();
   if (feed.listed || board_.listing(id, now.wall).origin.list > 1)
     inventory_.remove_unlisted(board_.listing(id, now.wall));
-  if (!feed.has_cursor()) {
-    board_.end_list(id, version, false, now);
+  if (!feed.counts()) {
+    board_.end_list(id, version, feed.kind->metered && metering_.end_list(id, version, now.wall), now);
     return version;
   }
   // A cursor from the future is one from before an etcd restore, and a watch from it would be blind.
@@ -99,8 +117,7 @@ Cursor Tracker::end_list(FeedId id, const Cursor& version, bool complete, const 
   }
   if (const auto* cursor = ledger_.cursor(feed.scope)) {
     board_.end_list(id, version, *cursor != version, now);
-    const auto sight = feed.counts_jobs ? board_.sight(id, now) : Sight();
-    for (const auto& job : listing.jobs) follower_.follow(job->uid, sight, now);
+    for (const auto& job : listing.jobs) follow(job->uid, now);
   } else {
     ledger_.set_cursor(feed.scope, version);
     compare_with_records(id, complete && listing.complete, now);
@@ -119,7 +136,7 @@ void Tracker::compare_with_records(FeedId id, bool complete, const Now& now) {
   if (feed.counts_children) {
     std::set<std::uint64_t> listed;
     for (const auto& child : listing.children) {
-      if (!child.restarts_of.empty()) ledger_.apply(child, false, now.wall);
+      ledger_.apply(child, {now.wall});
       listed.insert(child_key(child.uid));
     }
     if (complete) ledger_.forget_missing_children(feed.scope, feed.kind->child_of, listed);
@@ -130,14 +147,13 @@ void Tracker::compare_with_records(FeedId id, bool complete, const Now& now) {
   std::vector<bool> was_retired;
   was_retired.reserve(listing.jobs.size());
   for (const auto& job : listing.jobs) was_retired.push_back(ledger_.is_retired(*job));
-  if (complete) ledger_.delete_missing(feed.scope, listing.jobs);
+  if (complete) ledger_.delete_missing(feed.scope, listing.jobs, now.wall);
   follower_.set_crowded(ledger_.record_count() + listing.jobs.size() > crowded_records);
-  const auto sight = board_.sight(id, now);
   for (std::size_t i = 0; i < listing.jobs.size(); ++i) {
     const auto& job = *listing.jobs[i];
     const Observation observation{now.wall, not_before, false, !was_retired[i], !listing.after_gap};
-    ledger_.apply(job, observation, inventory_.shape_of(job));
-    follower_.follow(job.uid, sight, now, Follower::Occasion::adoption);
+    ledger_.apply(job, observation);
+    follow(job.uid, now);
   }
   listing.after_gap = false;
 }
@@ -147,8 +163,8 @@ void Tracker::remember_deleted(FeedId id, const Now& now) {
   const auto& scope = feeds()[id].scope;
   for (const auto& [key, series] : ledger_.state().series) {
     if (!feeds()[id].counts_jobs || key.kind != scope.kind || !scope.covers(key.job_namespace)) continue;
-    for (const auto& [uid, record] : series.jobs) {
-      if (!record.gone) continue;
+    for (const auto& [uid, record] : series.jobs.records) {
+      if (!record.counted.gone) continue;
       Job job;
       static_cast<Identity&>(job) = {uid, key.kind, key.job_namespace, {}, {}};
       job.readable = false;
@@ -163,20 +179,20 @@ void Tracker::apply(FeedId id, Change change, Object object, std::string_view ve
   const bool deleted = change == Change::deleted;
   // No API server repeats an event, but one that did would have a deleted job counted again.
   if (const auto* cursor = ledger_.cursor(feed.scope);
-      feed.has_cursor() && (cursor == nullptr || !is_older(*cursor, version))) {
+      feed.counts() && (cursor == nullptr || !is_older(*cursor, version))) {
     return;
   }
   object = feed.admit(std::move(object));
   const auto arrival = board_.note_event(id, version, now);
   if (auto* other = std::get_if<Unrelated>(&object); other != nullptr && deleted) other->unreadable = false;
-  if (feed.has_cursor()) {
+  if (feed.counts()) {
     count(id, object,
           {now.wall, arrival.live ? std::nullopt : std::optional(arrival.not_before), deleted,
-           change == Change::added},
-          now);
-    move_cursor(id, version);
+           change == Change::added});
   }
-  if (board_.is_replayed(id, version) && feed.has_cursor()) {
+  if (feed.kind->metered) metering_.apply(id, object, change, arrival);
+  move_cursor(id, version);
+  if (feed.counts() && board_.is_replayed(id, version)) {
     inventory_.mark_changed(uid_of(object));
     if (!std::holds_alternative<Unrelated>(object)) inventory_.remember(std::move(object), arrival);
   } else if (deleted) {
@@ -188,26 +204,28 @@ void Tracker::apply(FeedId id, Change change, Object object, std::string_view ve
   }
 }
 
-void Tracker::count(FeedId id, const Object& object, const Observation& observation, const Now& now) {
+void Tracker::count(FeedId id, const Object& object, const Observation& observation) {
   const auto uid = uid_of(object);
   const auto* known = inventory_.find(uid);
   if (const auto* job = std::get_if<Job>(&object)) {
     // The log line of a job's end says what it has held.
-    const bool ends = observation.deleted || is_finished(job->state);
-    if (ends && !observation.not_before && known != nullptr && !is_finished(known->state)) follow(uid, now);
-    return ledger_.apply(*job, observation, inventory_.shape_of(*job));
+    const auto* meter = metering_.meter(feeds()[id].scope.only_namespace);
+    const bool ends =
+        observation.deleted || (is_finished(job->state) && known != nullptr && !is_finished(known->state));
+    if (!ends || known == nullptr || meter == nullptr) return ledger_.apply(*job, observation);
+    return ledger_.apply(*job, observation,
+                         unpaid_time(*meter, inventory_.view(*known).pods, observation.now));
   }
   const auto* child = std::get_if<Child>(&object);
-  if (child != nullptr && feeds()[id].counts_children && !child->restarts_of.empty()) {
-    ledger_.apply(*child, observation.deleted, observation.now);
-  }
+  if (child != nullptr && feeds()[id].counts_children && !child->restarts_of.empty())
+    ledger_.apply(*child, observation);
   // What was a job has been adopted by another, or is deleted and cannot be read.
   const auto* other = std::get_if<Unrelated>(&object);
   if (!feeds()[id].counts_jobs || (other != nullptr && other->unreadable)) return;
   if (known != nullptr) {
-    ledger_.remove(known->job->series(), uid);
+    ledger_.remove(known->job->series(), uid, observation.now);
   } else if (child != nullptr) {
-    ledger_.remove(child->series(), uid);
+    ledger_.remove(child->series(), uid, observation.now);
   }
 }
 
@@ -216,9 +234,15 @@ void Tracker::note_progress(FeedId id, std::string_view version, const Now& now)
   move_cursor(id, version);
 }
 
+void Tracker::note_proof(FeedId id, Instant until, const Now& now) {
+  if (feeds()[id].kind->metered && board_.is_current(id, now))
+    metering_.prove(id, now.wall - std::chrono::ceil<std::chrono::seconds>(now.steady - until));
+}
+
 void Tracker::move_cursor(FeedId id, std::string_view version) {
+  if (feeds()[id].kind->metered) return metering_.move_cursor(id, version);
   const auto& scope = feeds()[id].scope;
-  if (const auto* cursor = feeds()[id].has_cursor() ? ledger_.cursor(scope) : nullptr;
+  if (const auto* cursor = feeds()[id].counts() ? ledger_.cursor(scope) : nullptr;
       cursor != nullptr && is_older(*cursor, version)) {
     ledger_.set_cursor(scope, version);
   }
@@ -227,7 +251,8 @@ void Tracker::move_cursor(FeedId id, std::string_view version) {
 void Tracker::lose_history(FeedId id, const Now& now) {
   const auto& feed = feeds()[id];
   board_.note_interrupted(id, now);
-  if (!feed.has_cursor()) return;
+  // The meter still needs its cursor, to tell which of the pods in the next list are paid for.
+  if (!feed.counts()) return;
   ledger_.drop_cursor(feed.scope);
   ledger_.add_gap(feed.scope.kind, now.wall);
   listings_[id].after_gap = true;
@@ -240,10 +265,13 @@ void Tracker::set_status(FeedId id, WatchStatus status, std::string error, const
   if (status != WatchStatus::absent) listing.absent_since.reset();
   if (status == WatchStatus::ok && listing.cleared) board_.restart(id, now);
   // Evidence that cannot be kept up to date would go on explaining what is long over.
-  if (feed.is_evidence && feed.listed && feed.refused() && !std::exchange(listing.cleared, true)) {
-    board_.begin_list(id, now.wall);
-    inventory_.remove_unlisted(board_.listing(id, now.wall));
-  }
+  if (feed.is_evidence && feed.listed && feed.refused() && !std::exchange(listing.cleared, true))
+    clear_inventory_of(id, now);
+}
+
+void Tracker::clear_inventory_of(FeedId id, const Now& now) {
+  board_.begin_list(id, now.wall);
+  inventory_.remove_unlisted(board_.listing(id, now.wall));
 }
 
 void Tracker::note_absent(FeedId id, const Now& now) {
@@ -252,38 +280,45 @@ void Tracker::note_absent(FeedId id, const Now& now) {
   auto& absences = listings_[id].absences;
   absences = since ? std::min(absences + 1, answers_to_confirm) : 1;
   since = since.value_or(now.steady);
-  if (!feed.has_cursor() || now.steady - *since < absence_to_confirm || absences < answers_to_confirm) return;
+  if (!feed.counts() || now.steady - *since < absence_to_confirm || absences < answers_to_confirm) return;
   since = now.steady;
   // A kind that does not exist has no objects. If it comes back, it is listed as a new one.
   if (feed.counts_children) ledger_.forget_missing_children(feed.scope, feed.kind->child_of, {});
-  if (feed.counts_jobs) ledger_.delete_missing(feed.scope, {});
+  if (feed.counts_jobs) ledger_.delete_missing(feed.scope, {}, now.wall);
   if (ledger_.cursor(feed.scope) != nullptr) {
     ledger_.drop_cursor(feed.scope);
     board_.restart(id, now);
   }
-  if (feed.listed) {
-    board_.begin_list(id, now.wall);
-    inventory_.remove_unlisted(board_.listing(id, now.wall));
-  }
+  if (feed.listed) clear_inventory_of(id, now);
   remember_deleted(id, now);
 }
 
 void Tracker::follow(Uid job, const Now& now, Follower::Occasion occasion) {
-  if (const auto* entry = inventory_.find(job))
-    follower_.follow(job, board_.sight(entry->origin.feed, now), now, occasion);
+  const auto* entry = inventory_.find(job);
+  if (entry == nullptr) return;
+  const auto id = entry->origin.feed;
+  const auto& where = feeds()[id].scope.only_namespace;
+  if (!follower_.follow(job, board_.sight(id, now), metering_.meter(where), now, occasion))
+    waiting_.insert(where);
 }
 
-void Tracker::tick(const Now& now, bool in_touch) {
+/// Jobs come first, so that the ledger has all that their pods have shown before the pods' cursor moves on.
+void Tracker::follow_changes(const Now& now) {
+  waiting_.clear();
+  for (const auto job : inventory_.take_changed()) follow(job, now);
+  metering_.collect(waiting_, now);
+}
+
+void Tracker::tick(const Now& now) {
   const bool regained = board_.tick(now);
   follower_.set_crowded(ledger_.record_count() > crowded_records);
-  for (const auto job : inventory_.take_changed()) follow(job, now);
-  if (regained || (in_touch && now.steady >= next_pass_)) {
+  if (regained || now.steady >= next_pass_) {
     pass(now);
-  } else if (ledger_.state().series.size() > Ledger::max_empty_series) {
-    ledger_.expire(now.wall);
+  } else {
+    follow_changes(now);
+    if (ledger_.state().series.size() > Ledger::max_empty_series) ledger_.drop_empty_series(now.wall);
   }
-  // A deleted pod is kept until its job has been metered.
-  if (!board_.any_catching_up(now)) inventory_.forget_expired(now.wall);
+  inventory_.forget_expired(now.wall, [&](Origin origin) { return board_.is_behind(origin.feed, now); });
 }
 
 void Tracker::pass(const Now& now) {
@@ -293,11 +328,14 @@ void Tracker::pass(const Now& now) {
   for (const auto& [key, shelf] : inventory_.shelves()) {
     for (const auto* entry : shelf.current) jobs.push_back(entry->job->uid);
   }
-  for (const auto job : jobs) follow(job, now, Follower::Occasion::pass);
+  for (const auto job : jobs) {
+    if (!inventory_.has_changed(job)) follow(job, now, Follower::Occasion::pass);
+  }
+  follow_changes(now);
   for (FeedId id = 0; id < feeds().size(); ++id) {
     const auto& feed = feeds()[id];
     if (feed.counts_children && board_.is_current(id, now)) {
-      ledger_.retire_children(feed.scope, feed.kind->child_of, follower_.horizon(*feed.synced), now.wall);
+      ledger_.retire_children(feed.scope, feed.kind->child_of, follower_.horizon(*feed.synced));
     }
   }
   ledger_.expire(now.wall);
@@ -311,7 +349,7 @@ bool Tracker::starting() const {
 bool Tracker::caught_up(const std::map<Scope, Cursor>& stored) const {
   return std::ranges::all_of(feeds(), [&](const Feed& feed) {
     return feed.is_evidence || feed.refused() ||
-           (feed.listed && (!feed.has_cursor() || stored.contains(feed.scope)));
+           (feed.listed && (!feed.counts() || stored.contains(feed.scope)));
   });
 }
 

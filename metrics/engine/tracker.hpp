@@ -6,17 +6,17 @@
 #include <vector>
 
 #include "metrics/engine/follower.hpp"
+#include "metrics/engine/metering.hpp"
 #include "metrics/ledger/commit_machine.hpp"
 
 namespace metrics {
 
-enum class Change : std::uint8_t { added, modified, deleted };
-
 /// Folds lists and watch events into the ledger, which must see each change once, and into the
-/// inventory, which must only be current. After a restart the two are fed from different points.
+/// inventory, which must only be current. After a restart the two are fed jobs from different points. Pods
+/// are listed as they were at their cursor, so for them there is only one.
 class Tracker {
  public:
-  /// Between two passes over all jobs, which meter those that nothing has happened to.
+  /// Between two passes over all jobs, which look at those that nothing has happened to.
   static constexpr std::chrono::seconds pass_interval{13};
   /// How long a kind must be absent before its jobs count as deleted.
   static constexpr std::chrono::seconds absence_to_confirm{60};
@@ -29,9 +29,14 @@ class Tracker {
   void reset(const Now& now, Time written = {});
   /// The feeds that must now drop any request and list.
   [[nodiscard]] std::vector<FeedId> take_starts(const Now& now);
-  /// Takes note of what happened to the ledger.
-  void on_commit_event(const CommitEvent& event, const CommitMachine& committer, const Now& now);
+  /// Takes note of what happened to the ledger. Returns true if that was a `reset`, so that every feed must
+  /// stop.
+  bool on_commit_event(const CommitEvent& event, const CommitMachine& committer, const Now& now);
 
+  /// The version as of which the feed's first list is wanted. Empty for the present.
+  [[nodiscard]] Cursor first_version(FeedId id) const;
+  /// How soon the feed's watch should end, if the meter waits for that.
+  [[nodiscard]] std::optional<std::chrono::seconds> proof_interval(FeedId id, const Now& now) const;
   /// Discards any list in progress.
   void begin_list(FeedId id, const Now& now);
   void add_to_list(FeedId id, Object object, std::string_view version, const Now& now);
@@ -41,6 +46,8 @@ class Tracker {
   void apply(FeedId id, Change change, Object object, std::string_view version, const Now& now);
   /// Nothing has happened up to `version`, or, if that is empty, up to now.
   void note_progress(FeedId id, std::string_view version, const Now& now);
+  /// The watch has delivered all that happened before `until`, unless it is still in a backlog.
+  void note_proof(FeedId id, Instant until, const Now& now);
   /// The cursor cannot be resumed, so the next list is compared with the records.
   void lose_history(FeedId id, const Now& now);
   void set_status(FeedId id, WatchStatus status, std::string error, const Now& now);
@@ -48,10 +55,9 @@ class Tracker {
   void note_absent(FeedId id, const Now& now);
   FeedBoard& board() { return board_; }
 
-  /// Call it twice a second. Without `in_touch` with the API server, a quiet watch may be a dead one, so jobs
-  /// are only metered as their events arrive.
-  void tick(const Now& now, bool in_touch = true);
-  /// Looks at every job.
+  /// Call it twice a second.
+  void tick(const Now& now);
+  /// Looks at every job, and brings the ledger up to date.
   void pass(const Now& now);
 
   /// Whether some feed that readiness waits for has had no answer yet.
@@ -66,7 +72,7 @@ class Tracker {
  private:
   struct Listing {
     std::vector<JobPtr> jobs;
-    /// The children that have restarted.
+    /// The children that have restarted, or still can.
     std::vector<Child> children;
     bool complete = true;
     /// The ledger had a cursor for this feed and has lost it, so a job without a record came during the gap.
@@ -79,16 +85,22 @@ class Tracker {
   };
 
   void compare_with_records(FeedId id, bool complete, const Now& now);
-  void count(FeedId id, const Object& object, const Observation& observation, const Now& now);
+  void count(FeedId id, const Object& object, const Observation& observation);
   void remember_deleted(FeedId id, const Now& now);
   void follow(Uid job, const Now& now, Follower::Occasion occasion = Follower::Occasion::change);
+  void follow_changes(const Now& now);
+  void clear_inventory_of(FeedId id, const Now& now);
   void move_cursor(FeedId id, std::string_view version);
 
   FeedBoard board_;
   std::vector<Listing> listings_;
   Ledger ledger_;
   Inventory inventory_;
+  Billing billing_;
+  Metering metering_;
   Follower follower_;
+  /// The namespaces of the feeds that have a job whose pods must wait for it.
+  std::set<Symbol> waiting_;
   Instant next_pass_;
 };
 

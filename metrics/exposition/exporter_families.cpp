@@ -111,6 +111,11 @@ std::vector<Family> exporter_families() {
      [](const SelfReport&, const Committed* ledger, Samples& out) {
        if (ledger != nullptr) out.add_if(ledger->ledger_created, {});
      }},
+    {"training_exporter_ledger_folds_total", counter,
+     "Times that held time was put down to other, for lack of room for its labels or its resource.", {},
+     [](const SelfReport&, const Committed* ledger, Samples& out) {
+       if (ledger != nullptr) out.add({}, ledger->folds);
+     }},
     {"training_exporter_ledger_commits_total", counter,
      "Attempts to write the ledger, by result.", {"result"},
      [](const SelfReport& self, const Committed*, Samples& out) { out.add_each(self.commits); }},

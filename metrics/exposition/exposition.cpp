@@ -52,7 +52,7 @@ class Piece final : public Samples {
       series_ = {kind, job_namespace};
       series_labels_.clear();
       append_label(series_labels_, "job_namespace", *job_namespace);
-      append_label(series_labels_, "framework", framework_of(kind));
+      if (*kind != pods_of_no_job) append_label(series_labels_, "framework", framework_of(kind));
     }
     return *this;
   }
@@ -133,6 +133,11 @@ struct Filler {
     return !snapshot.committed || each(snapshot.committed->totals, [&](const auto& entry) {
       // The ledger may hold kinds that only a later release knows.
       if (!framework_of(entry.first.kind).empty()) sample(entry.second, piece.about(entry.first));
+    });
+  }
+  bool operator()(const Family::OfOtherPods& sample) {
+    return !snapshot.committed || each(snapshot.committed->totals, [&](const auto& entry) {
+      if (*entry.first.kind == pods_of_no_job) sample(entry.second.held, piece.about(entry.first));
     });
   }
   bool operator()(const Family::OfCurrent& sample) {

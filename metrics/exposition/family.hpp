@@ -20,6 +20,7 @@ class Samples;
 struct Family {
   /// What a family has samples for. Each kind of subject brings labels of its own.
   using OfTotals = std::function<void(const Totals&, Samples&)>;
+  using OfOtherPods = std::function<void(const Totals::HeldTime&, Samples&)>;
   using OfCurrent = std::function<void(const Per<JobState, std::uint64_t>&, Samples&)>;
   using OfJob = std::function<void(const JobReport&, Samples&)>;
   using OfIncident = std::function<void(const Incident&, Samples&)>;
@@ -30,7 +31,7 @@ struct Family {
   std::string help;
   /// Besides those of the subject, and those that come with a sample.
   std::vector<std::string> labels;
-  std::variant<OfTotals, OfCurrent, OfJob, OfIncident, OfExporter> sample;
+  std::variant<OfTotals, OfOtherPods, OfCurrent, OfJob, OfIncident, OfExporter> sample;
 };
 
 /// Every family that is served with these options.

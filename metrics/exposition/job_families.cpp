@@ -78,6 +78,15 @@ Family::OfTotals sample_held(const ExpositionOptions& options) {
   };
 }
 
+Family::OfOtherPods sample_other(const ExpositionOptions& options) {
+  return [blanks = blank_labels(options.cost_labels)](const Totals::HeldTime& held, Samples& out) {
+    for (const auto& [account, resources] : held) {
+      for (const auto& [resource, time] : resources)
+        out.add({account->owner, *resource}, devices(time.sum()), with_blanks(account->labels, blanks));
+    }
+  };
+}
+
 Family::OfJob sample_info(const ExpositionOptions& options) {
   return [keys = options.job_labels](const JobReport& report, Samples& out) {
     const auto& job = *report.job;
@@ -127,6 +136,9 @@ std::vector<Family> series_families(const ExpositionOptions& options) {
     {"training_jobs_accelerator_held_seconds_total", counter,
      "Accelerators held by pods, times the seconds for which they were held.", {"resource", "activity", "queue"},
      sample_held(options)},
+    {"training_other_accelerator_held_seconds_total", counter,
+     "The same for pods of no counted job, by the kind of their controller.", {"owner", "resource"},
+     sample_other(options)},
     {"training_jobs_interruptions_total", counter,
      "Times that a job whose required replicas all ran lost one.", {"cause"},
      [](const Totals& totals, Samples& out) {
@@ -155,6 +167,9 @@ std::vector<Family> per_job_families(const ExpositionOptions& options) {
     {"training_job_running_replicas", gauge,
      "Replicas of an unfinished job that run.", {},
      [](const JobReport& report, Samples& out) { out.add_if(report.running_replicas); }},
+    {"training_job_requested_accelerators", gauge,
+     "Accelerators that an unfinished job asks for.", {"resource"},
+     [](const JobReport& report, Samples& out) { add_accelerators(*report.requested, out); }},
     {"training_job_accelerators", gauge,
      "Accelerators held by a job's scheduled, unfinished pods.", {"resource"},
      [](const JobReport& report, Samples& out) {

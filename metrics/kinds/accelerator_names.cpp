@@ -12,7 +12,8 @@ namespace {
 
 // clang-format off
 /// Resources whose quantity is a percentage of one device.
-constexpr std::array percentages{"koordinator.sh/gpu", "koordinator.sh/gpu-core", "tencent.com/vcuda-core"};
+constexpr std::array percentages{
+    "koordinator.sh/gpu", "koordinator.sh/gpu-core", "koordinator.sh/gpu-memory-ratio", "tencent.com/vcuda-core"};
 
 /// Names without a slash are DRA drivers.
 constexpr std::array whole_devices{
@@ -27,11 +28,12 @@ constexpr std::array whole_devices{
     "hygon.com/dcu", "hygon.com/dcunum", "enflame.com/gcu", "qualcomm.com/qaic", "furiosa.ai/rngd",
     "birentech.com/1-[24]-gpu", "metax-tech.com/sgpu", "metax-tech.com/vfio-gpu", "kunlunxin.com/vxpu",
     "volcano.sh/gpu-number", "volcano.sh/vgpu-number", "aliyun.com/gpu-count",
-    "gpu.*", "tpu.google.com", "gaudi.intel.com", "neuron.aws.com",
+    "iluvatar.ai/*-vgpu", "enflame.com/drs-gcu", "vastaitech.com/va", "koordinator.sh/gpu.shared",
+    "mig.nvidia.com", "gpu.*", "tpu.google.com", "gaudi.intel.com", "neuron.aws.com",
 };
 
 /// Shares of a device that the patterns above would take for devices.
-constexpr std::array shares{"*/*[-_.]mem", "*/*[-_.]memory", "*/*[-_.]core", "*/*[-_.]cores"};
+constexpr std::array shares{"*/*[-_.]mem", "*/*[-_.]*memory", "*/*[-_.]core", "*/*[-_.]cores", "*/*.vcore"};
 // clang-format on
 
 bool matches(const char* pattern, const std::string& name) {
@@ -44,6 +46,12 @@ void AcceleratorNames::set(std::string pattern, bool is_accelerator) {
   rules_.insert(rules_.begin(), {std::move(pattern), is_accelerator});
 }
 
+std::optional<bool> AcceleratorNames::ruling(const std::string& name) const {
+  const auto rule =
+      std::ranges::find_if(rules_, [&](const Rule& one) { return matches(one.pattern.c_str(), name); });
+  return rule == rules_.end() ? std::nullopt : std::optional(rule->is_accelerator);
+}
+
 std::int64_t AcceleratorNames::unit_of(std::string_view name) const {
   if (name.size() > 253 + 1 + 63) return 0;
   if (rules_.empty() && name == "nvidia.com/gpu") return one_device;
@@ -51,11 +59,10 @@ std::int64_t AcceleratorNames::unit_of(std::string_view name) const {
   const auto among = [&](const auto& patterns) {
     return std::ranges::any_of(patterns, [&](const char* pattern) { return matches(pattern, text); });
   };
-  const auto rule =
-      std::ranges::find_if(rules_, [&](const Rule& one) { return matches(one.pattern.c_str(), text); });
-  if (rule != rules_.end() && !rule->is_accelerator) return 0;
+  const auto ruled = ruling(text);
+  if (ruled == false) return 0;
   if (among(percentages)) return 1;
-  return rule != rules_.end() || (among(whole_devices) && !among(shares)) ? one_device : 0;
+  return ruled || (among(whole_devices) && !among(shares)) ? one_device : 0;
 }
 
 }  // namespace metrics

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,8 @@ class AcceleratorNames {
 
   /// How many hundredths of a device one unit of `name` is; 0 if it is no accelerator.
   [[nodiscard]] std::int64_t unit_of(std::string_view name) const;
+  /// What the rules say of `name`; nothing if it is left to the built-in table.
+  [[nodiscard]] std::optional<bool> ruling(const std::string& name) const;
 
  private:
   struct Rule {

@@ -15,8 +15,8 @@ using fields::count;
 constexpr std::string_view role_name = "worker";
 
 /// A claim does not say what kind of device it is for until it is allocated, so any claim counts.
-bool asks_for_accelerators(json::Node pod_spec, const ReadOptions& options) {
-  return !pod_spec["resourceClaims"].items().empty() || !read_pod_accelerators(pod_spec, options).empty();
+bool asks_for_accelerators(json::Node pod, const ReadOptions& options) {
+  return !pod["spec"]["resourceClaims"].items().empty() || !read_pod_accelerators(pod, options).empty();
 }
 
 Object read_child(const Source& source, Uid owner) {
@@ -31,7 +31,7 @@ Object read_child(const Source& source, Uid owner) {
 
 Role read_role(const Source& source) {
   Role role{.name = role_name};
-  role.accelerators = read_pod_accelerators(source.spec["template"]["spec"], source.options);
+  role.accelerators = read_pod_accelerators(source.spec["template"], source.options);
   const auto parallelism = count(source.spec["parallelism"], 1);
   role.successes_needed = role.completions = count(source.spec["completions"], parallelism);
   role.required = role.replicas = std::min(parallelism, role.completions);
@@ -42,7 +42,7 @@ Role read_role(const Source& source) {
 Object read_job(const Source& source) {
   const auto status = source.status;
   if (const auto owner = fields::known_owner(source.metadata)) return read_child(source, owner->uid);
-  if (!asks_for_accelerators(source.spec["template"]["spec"], source.options)) {
+  if (!asks_for_accelerators(source.spec["template"], source.options)) {
     return Unrelated{fields::uid_of(source.kind, source.metadata)};
   }
   auto job = fields::start_job(source);
@@ -69,10 +69,10 @@ Object read_job(const Source& source) {
 
 std::optional<Membership> read_membership(const Source& pod) {
   const auto owner = fields::known_owner(pod.metadata);
-  if (!owner || owner->kind->group != "batch" || !asks_for_accelerators(pod.spec, pod.options)) {
+  const auto anchor = owner ? owner->uid : fields::owner_or_orphan(pod, "batch.kubernetes.io/job-name");
+  if (!anchor || (owner && owner->kind->group != "batch") || !asks_for_accelerators(pod.object, pod.options))
     return std::nullopt;
-  }
-  return Membership{.anchor = owner->uid, .role = role_name};
+  return Membership{.anchor = *anchor, .role = role_name, .job_kind = "Job"};
 }
 
 }  // namespace
@@ -84,7 +84,6 @@ KindSpec batch_job_kind() {
           .versions = {"v1"},
           .read = read_job,
           .family = "batch",
-          .pod_selectors = {"batch.kubernetes.io/job-name"},
           .read_membership = read_membership,
           .not_always_a_job = true,
           .always_evidence = true};

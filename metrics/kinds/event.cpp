@@ -68,6 +68,7 @@ KindSpec event_kind() {
           .role = KindRole::evidence,
           .read = read_event,
           .listed_last = true,
+          .lacks_bookmarks = true,
           .field_selector = "type=Warning"};
 }
 

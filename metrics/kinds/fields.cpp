@@ -121,6 +121,21 @@ std::optional<Owner> known_owner(Node metadata) {
   return std::nullopt;
 }
 
+std::optional<Uid> owner_or_orphan(const Source& pod, std::string_view job_label) {
+  if (!pod.metadata["labels"][job_label]) return std::nullopt;
+  if (const auto owner = known_owner(pod.metadata)) return owner->uid;
+  if (!pod.metadata["ownerReferences"].items().empty()) return std::nullopt;
+  return orphan_anchor;
+}
+
+Labels wanted_labels(const Source& source) {
+  Labels wanted;
+  for (const auto& key : source.options.labels) {
+    if (const auto value = source.metadata["labels"][key]) wanted[key] = label(value.scalar());
+  }
+  return wanted;
+}
+
 Job start_job(const Source& source, Tags tags) {
   Job job;
   identify(job, source.kind, source.metadata);
@@ -129,9 +144,7 @@ Job start_job(const Source& source, Tags tags) {
 
   const auto labels = source.metadata["labels"];
   if (const auto queue = labels["kueue.x-k8s.io/queue-name"]) tags.queue = label(queue.scalar());
-  for (const auto& key : source.options.labels) {
-    if (const auto value = labels[key]) tags.labels[key] = label(value.scalar());
-  }
+  tags.labels = wanted_labels(source);
   if (source.options.verbose) {
     for (const auto one : labels.members()) tags.labels[std::string(one.name())] = label(one.scalar());
     if (tags.message.empty()) tags.message = message(source, condition(source.status, "Failed")["message"]);
@@ -155,7 +168,6 @@ bool enter_resting_state(Job& job, Node status, std::string_view success) {
 }
 
 void time_by_conditions(Job& job, Node status) {
-  job.forgets_start = true;
   if (const auto resumed = condition(status, "Suspended", false)) {
     job.started = json::timestamp(resumed["lastTransitionTime"]);
   } else if (!job.suspend_requested && !condition(status, "Suspended") &&

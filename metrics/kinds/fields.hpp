@@ -46,6 +46,14 @@ struct Owner {
 /// The first owner that is of a job kind or a child kind, counted or not.
 std::optional<Owner> known_owner(json::Node metadata);
 
+/// The anchor of every pod whose owner has left it.
+inline constexpr Uid orphan_anchor{0, 1};
+/// For a pod that bears `job_label`: the UID of its known owner, or `orphan_anchor` if nothing owns it any
+/// more.
+std::optional<Uid> owner_or_orphan(const Source& pod, std::string_view job_label);
+/// The labels that the options ask for.
+Labels wanted_labels(const Source& source);
+
 /// A job with the fields that all kinds have. `tags` holds what only its own reader can find.
 Job start_job(const Source& source, Tags tags = {});
 Child start_child(const Source& source, Uid owner);

@@ -1,6 +1,7 @@
 // JobSet: a job of its own, or the child that carries out a TrainJob.
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "metrics/kinds/fields.hpp"
 #include "metrics/kinds/readers.hpp"
@@ -10,30 +11,40 @@ namespace metrics {
 namespace {
 
 using fields::count;
-using fields::entry_named;
 using fields::times;
 using json::Node;
 
 constexpr std::string_view name_label = "jobset.sigs.k8s.io/jobset-name";
 
-/// Whether every batch Job of the replicated job `name` is complete, or at least ready.
-bool has_reached(const Source& source, std::string_view name, bool complete) {
-  const auto status = entry_named(source.status["replicatedJobsStatus"], name);
-  const auto jobs = count(entry_named(source.spec["replicatedJobs"], name)["replicas"], 1);
-  return count(status["succeeded"]) + (complete ? 0 : count(status["ready"])) >= jobs;
-}
-
-bool is_target(Node success_policy, std::string_view name) {
-  const auto targets = success_policy["targetReplicatedJobs"].items();
-  for (const auto target : targets) {
-    if (target.text() == name) return true;
+/// The entries of a list by their names, so that a JobSet of many replicated jobs is read in linear time.
+class Named {
+ public:
+  explicit Named(Node list) {
+    for (const auto entry : list.items())
+      entries_.emplace((entry.is_text() ? entry : entry["name"]).text(), entry);
   }
-  return targets.empty();
-}
+  Node operator[](std::string_view name) const {
+    const auto found = entries_.find(name);
+    return found == entries_.end() ? Node() : found->second;
+  }
+  [[nodiscard]] bool empty() const { return entries_.empty(); }
+
+ private:
+  std::unordered_map<std::string_view, Node> entries_;
+};
 
 Shape read_shape(const Source& source) {
   const auto spec = source.spec;
   const bool in_order = spec["startupPolicy"]["startupPolicyOrder"].text() == "InOrder";
+  const Named specs(spec["replicatedJobs"]);
+  const Named statuses(source.status["replicatedJobsStatus"]);
+  const Named targets(spec["successPolicy"]["targetReplicatedJobs"]);
+  // Whether every batch Job of a replicated job is complete, or at least ready.
+  const auto has_reached = [&](std::string_view name, bool complete) {
+    const auto status = statuses[name];
+    return count(status["succeeded"]) + (complete ? 0 : count(status["ready"])) >=
+           count(specs[name]["replicas"], 1);
+  };
   Shape shape;
   shape.any_role_decides = spec["successPolicy"]["operator"].text() == "Any";
   bool earlier_ones_ready = true;
@@ -43,22 +54,21 @@ Shape read_shape(const Source& source) {
     const auto jobs = count(replicated["replicas"], 1);
     const auto parallelism = count(batch["parallelism"], 1);
     const auto completions = count(batch["completions"], parallelism);
-    const auto status = entry_named(source.status["replicatedJobsStatus"], name);
+    const auto status = statuses[name];
 
     Role role{.name = fields::lower(name)};
-    role.accelerators = read_pod_accelerators(batch["template"]["spec"], source.options);
+    role.accelerators = read_pod_accelerators(batch["template"], source.options);
     role.required = role.replicas = times(jobs, std::min(parallelism, completions));
     role.completions = times(jobs, completions);
     role.succeeded = times(count(status["succeeded"]), completions);
-    if (is_target(spec["successPolicy"], name)) role.successes_needed = role.completions;
+    if (targets.empty() || targets[name]) role.successes_needed = role.completions;
     role.waits_its_turn = in_order && !earlier_ones_ready;
     for (const auto dependency : replicated["dependsOn"].items()) {
-      role.waits_its_turn |=
-          !has_reached(source, dependency["name"].text(), dependency["status"].text() != "Ready");
+      role.waits_its_turn |= !has_reached(dependency["name"].text(), dependency["status"].text() != "Ready");
     }
     // Once it has batch Jobs its turn has come, whatever happens to the others later.
     role.waits_its_turn &= count(status["active"]) + count(status["ready"]) == 0;
-    earlier_ones_ready &= has_reached(source, name, false);
+    earlier_ones_ready &= has_reached(name, false);
     shape.roles.push_back(std::move(role));
   }
   return shape;
@@ -118,7 +128,8 @@ std::optional<Membership> read_membership(const Source& pod) {
                                   : Uid::of(uid),
                     .by_name = uid.empty(),
                     .role = fields::lower(labels["jobset.sigs.k8s.io/replicatedjob-name"].scalar()),
-                    .main_container = "node"};
+                    .main_container = "node",
+                    .job_kind = "JobSet"};
 }
 
 }  // namespace
@@ -130,7 +141,6 @@ KindSpec jobset_kind() {
           .versions = {"v1alpha2"},
           .read = read_jobset,
           .family = "jobset",
-          .pod_selectors = {name_label},
           .read_membership = read_membership,
           .child_of = "TrainJob",
           .counts_restarts = true,

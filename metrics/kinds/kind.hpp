@@ -39,6 +39,8 @@ struct Membership {
   Symbol role{};
   std::optional<std::int32_t> index{};
   std::string_view main_container{};
+  /// The kind of job that pays for the pod once that job is gone. Empty where the labels do not show one.
+  Kind job_kind{};
 };
 
 enum class KindRole : std::uint8_t {
@@ -67,8 +69,6 @@ struct KindSpec {
   /// The value of --kinds that turns it on.
   std::string_view family{};
   std::string_view framework = family;
-  /// Label selectors, of one term each, that together find its pods.
-  std::vector<std::string_view> pod_selectors{};
   /// Nothing if the pod is not one of its own.
   std::optional<Membership> (*read_membership)(const Source& pod) = nullptr;
   /// The kind of job whose pods cannot be found without it.
@@ -81,8 +81,13 @@ struct KindSpec {
   bool always_evidence = false;
   /// Its objects are only kept if what they are about is known, so it is listed after the others.
   bool listed_last = false;
-  /// Accelerator time is not metered until it has been listed.
-  bool has_accelerators = false;
+  /// The meter reads it as of a stored cursor, as it does pods.
+  bool metered = false;
+  /// It says to whom or as what held time is billed, so the meter waits for it.
+  bool shapes_the_bill = false;
+  bool namespaced = true;
+  /// The API server sends no bookmarks for it.
+  bool lacks_bookmarks = false;
   std::string_view field_selector{};
 
   [[nodiscard]] std::string api_version(std::string_view version) const {

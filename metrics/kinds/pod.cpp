@@ -52,21 +52,40 @@ std::optional<Membership> membership_of(const Source& pod) {
   return std::nullopt;
 }
 
+/// KAI keeps a GPU that it shares out with a pod of its own, and the shares are billed.
+bool only_reserves(const Source& pod) {
+  return pod.metadata["labels"]["app"].scalar() == "kai-resource-reservation" &&
+         pod.metadata["namespace"].text() == "kai-resource-reservation";
+}
+
+std::string_view controller_of(json::Node metadata) {
+  for (const auto owner : metadata["ownerReferences"].items()) {
+    if (owner["controller"].flag()) return owner["kind"].text();
+  }
+  return {};
+}
+
 Object read_pod(const Source& source) {
   const auto metadata = source.metadata;
   Pod pod;
   pod.uid = fields::uid_of(source.kind, metadata);
-  auto member = membership_of(source);
-  if (!member) return Unrelated{pod.uid};
-  pod.anchor = member->anchor;
-  pod.anchored_by_name = member->by_name;
-  pod.role = std::move(member->role);
-  pod.index = member->index;
+  pod.accelerators = read_pod_accelerators(source.object, source.options);
+  auto member = membership_of(source).value_or(Membership());
+  pod.anchor = member.anchor;
+  const bool equipped = !pod.accelerators.empty() || !source.spec["resourceClaims"].items().empty();
+  if (!pod.has_anchor() && (!equipped || !source.spec["nodeName"] || only_reserves(source)))
+    return Unrelated{pod.uid};
+  pod.anchored_by_name = member.by_name;
+  pod.role = std::move(member.role);
+  pod.index = member.index;
+  pod.job_kind = std::move(member.job_kind);
+  pod.orphaned = member.anchor == fields::orphan_anchor;
+  pod.owner = fields::word(controller_of(metadata));
+  pod.labels = fields::wanted_labels(source);
   pod.name = fields::label(metadata["name"].text());
   pod.job_namespace = fields::label(metadata["namespace"].text());
   pod.node = fields::label(source.spec["nodeName"].text());
   pod.experiment = fields::label(metadata["labels"]["katib.kubeflow.org/experiment"].scalar());
-  pod.accelerators = read_pod_accelerators(source.spec, source.options);
   pod.created = json::timestamp(metadata["creationTimestamp"]);
   pod.terminating = static_cast<bool>(metadata["deletionTimestamp"]);
   if (!pod.node.empty()) {
@@ -74,14 +93,19 @@ Object read_pod(const Source& source) {
     if (!pod.scheduled)
       pod.scheduled = Stamp(json::timestamp(source.status["startTime"])).or_else(pod.created);
   }
-  read_pod_status(pod, source, main_container(source, member->main_container));
+  read_pod_status(pod, source, main_container(source, member.main_container));
   return pod;
 }
 
 }  // namespace
 
 KindSpec core_pod_kind() {
-  return {.id = "Pod", .plural = "pods", .versions = {"v1"}, .role = KindRole::pod, .read = read_pod};
+  return {.id = "Pod",
+          .plural = "pods",
+          .versions = {"v1"},
+          .role = KindRole::pod,
+          .read = read_pod,
+          .metered = true};
 }
 
 }  // namespace metrics

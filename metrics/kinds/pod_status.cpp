@@ -45,6 +45,9 @@ class StatusReader {
     for (const auto container : status_["initContainerStatuses"].items()) read_container(container, true);
     for (const auto container : status_["containerStatuses"].items()) read_container(container, false);
     if (pod_.finished() && !unended_) pod_.ended = last_end_;
+    pod_.last_change = std::max({last_end_, pod_.started, deletion_requested()});
+    for (const auto one : status_["conditions"].items())
+      pod_.last_change = std::max(pod_.last_change, changed_at(one));
     pod_.done |= pod_.phase == Phase::succeeded;
     if (pod_.done) {
       // Sidecars are ended with a signal, which is no failure. One that lives on is worth naming.
@@ -161,10 +164,13 @@ class StatusReader {
                                                                                                     : Node();
   }
 
-  void read_deletion() {
+  [[nodiscard]] Stamp deletion_requested() const {
     const Stamp deadline = json::timestamp(source_.metadata["deletionTimestamp"]);
-    const Stamp requested =
-        *deadline - std::chrono::seconds(fields::count(source_.metadata["deletionGracePeriodSeconds"]));
+    return *deadline - std::chrono::seconds(fields::count(source_.metadata["deletionGracePeriodSeconds"]));
+  }
+
+  void read_deletion() {
+    const auto requested = deletion_requested();
     const auto& exit = trouble_.loss;
     // The kubelet's last step resets the grace period to 0, so a death by signal counts as well.
     const bool died_of_it = exit ? exit->cause == Cause::exit_code &&

@@ -19,7 +19,7 @@ constexpr std::string_view cluster_label = "ray.io/cluster";
 Shape read_shape(const Source& source) {
   const auto cluster = source.spec["rayClusterSpec"];
   const auto accelerators = [&](json::Node group) {
-    return read_pod_accelerators(group["template"]["spec"], source.options);
+    return read_pod_accelerators(group["template"], source.options);
   };
   Shape shape{{{head_role, accelerators(cluster["headGroupSpec"]), 1, 1}}};
   for (const auto group : cluster["workerGroupSpecs"].items()) {
@@ -93,16 +93,19 @@ Object read_cluster(const Source& source) {
 std::optional<Membership> read_membership(const Source& pod) {
   const auto labels = pod.metadata["labels"];
   const bool submitter = !labels[cluster_label];
-  if (submitter && labels["ray.io/originated-from-crd"].scalar() != "RayJob") return std::nullopt;
-  const auto owner = fields::known_owner(pod.metadata);
-  if (!owner) return std::nullopt;
-  if (submitter) return Membership{.anchor = owner->uid, .role = submitter_role};
+  constexpr std::string_view origin_label = "ray.io/originated-from-crd";
+  const bool of_job = labels[origin_label].scalar() == "RayJob";
+  if (submitter && !of_job) return std::nullopt;
+  const auto anchor = fields::owner_or_orphan(pod, submitter ? origin_label : cluster_label);
+  if (!anchor) return std::nullopt;
+  if (submitter) return Membership{.anchor = *anchor, .role = submitter_role};
   const bool head = labels["ray.io/node-type"].scalar() == "head";
   // KubeRay takes the first container for Ray's.
   const auto containers = pod.spec["containers"].items();
-  return Membership{.anchor = owner->uid,
+  return Membership{.anchor = *anchor,
                     .role = head ? Symbol(head_role) : Symbol(fields::lower(labels["ray.io/group"].scalar())),
-                    .main_container = containers.empty() ? "" : (*containers.begin())["name"].text()};
+                    .main_container = containers.empty() ? "" : (*containers.begin())["name"].text(),
+                    .job_kind = of_job ? "RayJob" : ""};
 }
 
 }  // namespace
@@ -114,7 +117,6 @@ KindSpec ray_job_kind() {
           .versions = {"v1"},
           .read = read_job,
           .family = "ray",
-          .pod_selectors = {cluster_label, "ray.io/originated-from-crd=RayJob"},
           .read_membership = read_membership,
           .not_always_a_job = true};
 }

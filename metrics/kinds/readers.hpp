@@ -20,5 +20,6 @@ KindSpec workload_kind();
 KindSpec volcano_pod_group_kind();
 KindSpec coscheduling_pod_group_kind();
 KindSpec resource_claim_kind();
+KindSpec namespace_kind();
 
 }  // namespace metrics

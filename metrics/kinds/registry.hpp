@@ -9,8 +9,6 @@
 
 namespace metrics {
 
-inline constexpr std::string_view default_family = "kubeflow";
-
 [[nodiscard]] std::span<const KindSpec> kind_specs();
 /// Null for an id that only a later release knows.
 [[nodiscard]] const KindSpec* find_kind(const Kind& id);

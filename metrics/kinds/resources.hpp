@@ -5,10 +5,12 @@
 /// Reads the accelerators that containers ask for.
 namespace metrics {
 
-/// What a `resources` block asks for: of each accelerator the request, else the limit.
+/// What a `resources` block asks for: of each accelerator the request, else the limit. A device that
+/// several names describe is there once.
 [[nodiscard]] Accelerators read_resources(json::Node resources, const ReadOptions& options);
 
 /// What the scheduler reserves for a pod: its containers and sidecars, or its largest init container.
-[[nodiscard]] Accelerators read_pod_accelerators(json::Node pod_spec, const ReadOptions& options);
+/// `pod` may also be a template.
+[[nodiscard]] Accelerators read_pod_accelerators(json::Node pod, const ReadOptions& options);
 
 }  // namespace metrics

@@ -61,7 +61,7 @@ bool read_roles(Job& job, Shape& shape, const Framework& framework, const Source
     // A launcher that also works takes index 0.
     role.first_index = mpi_worker && source.spec["runLauncherAsWorker"].flag() ? 1 : 0;
     const auto pod_spec = replica["template"]["spec"];
-    role.accelerators = read_pod_accelerators(pod_spec, source.options);
+    role.accelerators = read_pod_accelerators(replica["template"], source.options);
     job.lacks_container |=
         !framework.is_mpi() && !fields::entry_named(pod_spec["containers"], framework.name);
 
@@ -127,9 +127,6 @@ Object read_job(const Source& source) {
     }
   }
   job.reconciled = !status["conditions"].items().empty();
-  // The MPI Operator also writes Running False when it suspends a job that has never run.
-  const auto stopped = condition(status, "Running", false);
-  job.has_been_running = running || (stopped && !stopped["reason"].text().ends_with("Suspended"));
   job.started = json::timestamp(status["startTime"]);
   job.completed = json::timestamp(status["completionTime"]);
   job.awaits_gang = status["lastReconcileTime"] && !job.started;
@@ -155,18 +152,34 @@ Node replica_label(Node labels, std::string_view name) {
   return old;
 }
 
+/// A pod that has lost its owner still names its operator, or has that framework's container.
+const Framework* framework_of_orphan(const Source& pod) {
+  const auto named = pod.metadata["labels"]["training.kubeflow.org/operator-name"].scalar();
+  const auto* found = std::ranges::find_if(frameworks, [&](const Framework& one) {
+    return named.empty() ? static_cast<bool>(fields::entry_named(pod.spec["containers"], one.name))
+                         : named.starts_with(fields::lower(one.kind)) || named.starts_with(one.name);
+  });
+  return found == frameworks.end() ? nullptr : found;
+}
+
 std::optional<Membership> read_membership(const Source& pod) {
-  const auto owner = fields::known_owner(pod.metadata);
-  if (!owner) return std::nullopt;
   const auto labels = pod.metadata["labels"];
-  const auto* framework = std::ranges::find(frameworks, owner->kind->kind, &Framework::kind);
-  Membership member{owner->uid};
-  if (framework != frameworks.end()) {
-    member.main_container = framework->name;
-  } else if (const auto job_name = labels[job_name_label].scalar();
-             !job_name.empty() && owner->name == job_name + "-launcher") {
+  const auto owner = fields::known_owner(pod.metadata);
+  const auto* framework =
+      owner ? std::ranges::find(frameworks, owner->kind->kind, &Framework::kind) : nullptr;
+  const auto job_name = labels[job_name_label].scalar();
+  Membership member;
+  if (owner && framework != frameworks.end()) {
+    member = {.anchor = owner->uid, .main_container = framework->name, .job_kind = framework->kind};
+  } else if (owner && !job_name.empty() && owner->name == job_name + "-launcher") {
     // The batch Job between the two may not be readable, and may be deleted before the pod.
-    member = {name_anchor("MPIJob", pod.metadata["namespace"].text(), job_name), true};
+    member = {.anchor = name_anchor("MPIJob", pod.metadata["namespace"].text(), job_name),
+              .by_name = true,
+              .job_kind = "MPIJob"};
+  } else if (const auto anchor = fields::owner_or_orphan(pod, job_name_label); anchor && !owner) {
+    framework = framework_of_orphan(pod);
+    if (framework == nullptr) return std::nullopt;
+    member = {.anchor = *anchor, .main_container = framework->name, .job_kind = framework->kind};
   } else {
     return std::nullopt;
   }
@@ -186,9 +199,8 @@ std::vector<KindSpec> training_operator_kinds() {
                      .plural = framework.plural,
                      .versions = {"v1"},
                      .read = read_job,
-                     .family = default_family,
-                     .framework = framework.name,
-                     .pod_selectors = {job_name_label, "group-name=kubeflow.org"}});
+                     .family = "kubeflow",
+                     .framework = framework.name});
     if (framework.is_mpi()) kinds.back().versions = {"v2beta1", "v1"};
   }
   // One reader serves the pods of them all.

@@ -51,9 +51,8 @@ KindSpec trainjob_kind() {
           .plural = "trainjobs",
           .versions = {"v1alpha1"},
           .read = read_job,
-          .family = default_family,
-          .framework = "trainjob",
-          .pod_selectors = jobset_kind().pod_selectors};
+          .family = "kubeflow",
+          .framework = "trainjob"};
 }
 
 }  // namespace metrics

@@ -25,7 +25,7 @@ Shape read_shape(const Source& source) {
   const auto counts_of = [&](Node task) { return source.status["taskStatusCount"][task.text()]["phase"]; };
   for (const auto task : source.spec["tasks"].items()) {
     Role role{.name = fields::lower(task["name"].text())};
-    role.accelerators = read_pod_accelerators(task["template"]["spec"], source.options);
+    role.accelerators = read_pod_accelerators(task["template"], source.options);
     role.replicas = count(task["replicas"]);
     role.required = std::min(count(task["minAvailable"], role.replicas), role.replicas);
     role.succeeded = count(counts_of(task["name"])["Succeeded"]);
@@ -83,11 +83,12 @@ Object read_job(const Source& source) {
 
 std::optional<Membership> read_membership(const Source& pod) {
   const auto labels = pod.metadata["labels"];
-  const auto owner = labels["volcano.sh/job-name"] ? fields::known_owner(pod.metadata) : std::nullopt;
-  if (!owner) return std::nullopt;
-  return Membership{.anchor = owner->uid,
+  const auto anchor = fields::owner_or_orphan(pod, "volcano.sh/job-name");
+  if (!anchor) return std::nullopt;
+  return Membership{.anchor = *anchor,
                     .role = fields::lower(labels["volcano.sh/task-spec"].scalar()),
-                    .index = fields::number_in(labels["volcano.sh/task-index"])};
+                    .index = fields::number_in(labels["volcano.sh/task-index"]),
+                    .job_kind = "VolcanoJob"};
 }
 
 }  // namespace
@@ -100,7 +101,6 @@ KindSpec volcano_job_kind() {
           .versions = {"v1alpha1"},
           .read = read_job,
           .family = "volcano",
-          .pod_selectors = {"volcano.sh/job-name"},
           .read_membership = read_membership,
           .not_always_a_job = true};
 }

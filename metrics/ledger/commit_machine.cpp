@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 
 namespace metrics {
 namespace {
@@ -14,37 +13,44 @@ using Status = StoreReply::Status;
 using Type = CommitEvent::Type;
 using Verb = StoreRequest::Verb;
 
-std::uint64_t sum_of(const Counts& counts) {
-  return std::accumulate(counts.values.begin(), counts.values.end(), std::uint64_t{0});
+/// The totals of a series that no two ledgers can differ in by merely having seen things at other moments.
+std::vector<std::uint64_t> comparable(const Totals& totals) {
+  std::vector<std::uint64_t> values(totals.counts.values.begin(), totals.counts.values.end());
+  values.insert(values.end(), {totals.causes.sum(), totals.interruptions.sum(), 0, 0});
+  for (const auto& entry : totals.billed) values[values.size() - 2] += entry.second.sum();
+  for (const auto& rows : totals.held) {
+    for (const auto& row : rows.second) values.back() += row.second.sum();
+  }
+  return values;
 }
 
-/// Whether a ledger in a recreated ConfigMap has counted less than the one that this process has shown. A
-/// later commit of the same ledger has not, although it may have let series expire.
+/// Whether adopting `stored` would take back a total that this process has shown. A later commit of the same
+/// ledger does not, although it may have let series expire.
 bool falls_short(const StoredLedger& stored, const Committed& shown) {
   if (stored.state.created == shown.ledger_created && stored.stamp.sequence > shown.stamp.sequence)
     return false;
-  std::uint64_t theirs = 0;
-  std::uint64_t ours = 0;
-  for (const auto& entry : stored.state.series) theirs += sum_of(entry.second.totals.counts);
-  for (const auto& entry : shown.totals) ours += sum_of(entry.second.counts);
-  return theirs < ours;
+  return std::ranges::any_of(shown.totals, [&](const auto& ours) {
+    const auto theirs = stored.state.series.find(ours.first);
+    return !std::ranges::equal(
+        comparable(theirs == stored.state.series.end() ? Totals() : theirs->second.totals),
+        comparable(ours.second), std::greater_equal());
+  });
 }
 
-std::string full_message(std::string_view detail) {
-  return fmt::format(
-      "the ledger is full ({}). Delete unfinished jobs that are not needed, or run several exporters split "
-      "by "
-      "--namespaces, each with its own --state-name",
-      detail);
-}
-
-std::string encode_to_fit(const CommitStamp& stamp, Ledger& ledger) {
-  auto content = encode(stamp, ledger.state());
-  while (content.size() > CommitMachine::roomy_bytes &&
-         ledger.make_room(stamp.written, content.size() > max_ledger_bytes)) {
-    content = encode(stamp, ledger.state());
+std::string full_message(std::string_view detail, const LedgerState& state, Time now) {
+  std::map<Symbol, std::pair<std::size_t, std::size_t>> uses;
+  for (const auto& [key, series] : state.series) {
+    uses[key.job_namespace].first += stored_bytes(key, series, now);
+    uses[key.job_namespace].second += series.jobs.records.size();
   }
-  return content;
+  const auto most = std::ranges::max_element(uses, {}, [](const auto& entry) { return entry.second; });
+  return fmt::format(
+      "the ledger is full ({}){}. Delete unfinished jobs that are not needed, or run several exporters split "
+      "by --namespaces, each with its own --state-name",
+      detail,
+      most == uses.end() ? ""
+                         : fmt::format(", and namespace {} takes the most: {} bytes for {} jobs",
+                                       *most->first, most->second.first, most->second.second));
 }
 
 }  // namespace
@@ -52,7 +58,7 @@ std::string encode_to_fit(const CommitStamp& stamp, Ledger& ledger) {
 std::shared_ptr<const Committed> Committed::of(const CommitStamp& stamp, const LedgerState& state,
                                                std::size_t bytes) {
   auto committed = std::make_shared<Committed>(
-      Committed{stamp, state.created, {}, state.cursors, state.gaps, state.incidents, bytes});
+      Committed{stamp, state.created, {}, state.cursors, state.gaps, state.incidents, state.folds, bytes});
   for (const auto& [key, series] : state.series)
     committed->totals.emplace_hint(committed->totals.end(), key, series.totals);
   return committed;
@@ -86,12 +92,13 @@ CommitMachine::Action CommitMachine::poll(const Now& now) {
   // An attempt that is still open is sent again unchanged, so it does not matter which copy lands.
   if (!attempt_) {
     const CommitStamp stamp{sequence_ + 1, random_(), now.wall};
-    auto content = encode_to_fit(stamp, ledger_);
+    auto content = encode(stamp, ledger_.state());
     bytes_ = content.size();
     if (bytes_ > max_ledger_bytes) {
       retry_at_ = now.steady + 10s;
       return {std::nullopt,
-              {Type::write_failed, full_message(fmt::format("{} of {} bytes", bytes_, max_ledger_bytes))}};
+              {Type::write_failed, full_message(fmt::format("{} of {} bytes", bytes_, max_ledger_bytes),
+                                                ledger_.state(), now.wall)}};
     }
     attempt_ = {std::move(content), Committed::of(stamp, ledger_.state(), bytes_),
                 std::exchange(changed_at_, {})};
@@ -104,7 +111,6 @@ CommitMachine::Action CommitMachine::poll(const Now& now) {
 }
 
 CommitEvent CommitMachine::on_reply(StoreReply reply, const Now& now) {
-  in_touch_ = reply.status != Status::unknown;
   if (state_ == State::reading) return on_read(std::move(reply), now);
   if (state_ == State::writing) return on_written(std::move(reply), now);
   return {};
@@ -118,8 +124,9 @@ CommitEvent CommitMachine::on_written(StoreReply reply, const Now& now) {
     abandon_attempt();
     state_ = State::in_step;
     retry_at_ = now.steady + backoff_.next(Backoff::after_refusals, reply.retry_after);
-    return {Type::write_failed,
-            reply.status == Status::too_large ? full_message(reply.error) : std::move(reply.error)};
+    return {Type::write_failed, reply.status == Status::too_large
+                                    ? full_message(reply.error, ledger_.state(), now.wall)
+                                    : std::move(reply.error)};
   }
   state_ = State::must_read;
   if (reply.status == Status::unknown) {
@@ -169,17 +176,18 @@ CommitEvent CommitMachine::on_stored(StoredLedger stored, StoreVersion version, 
     return {Type::confirmed};
   }
 
-  // Sequence numbers compare only within one ConfigMap.
-  const bool same_object = shown_ && version.uid == shown_uid_;
-  if (shown_ && !same_object && falls_short(stored, *shown_)) {
+  // Every write raises the resourceVersion, so only a restore of etcd can have lowered it.
+  const bool restored = shown_ && version.uid == shown_version_.uid &&
+                        stamp.sequence <= shown_->stamp.sequence &&
+                        !is_older(shown_version_.resource_version, version.resource_version);
+  if (shown_ && !restored && falls_short(stored, *shown_)) {
     sequence_ = std::max(sequence_, stamp.sequence);
     return rewrite(Base{std::move(version), stamp}, now);
   }
-  const bool restored = same_object && stamp.sequence <= shown_->stamp.sequence;
   if (restored) stored.state.cursors.clear();
 
   shown_ = Committed::of(stamp, stored.state, bytes);
-  shown_uid_ = version.uid;
+  shown_version_ = version;
   base_ = {std::move(version), stamp};
   sequence_ = stamp.sequence;
   bytes_ = bytes;
@@ -200,7 +208,7 @@ CommitEvent CommitMachine::on_stored(StoredLedger stored, StoreVersion version, 
 CommitEvent CommitMachine::land(StoreVersion version, Instant now) {
   if (!attempt_) return {};
   shown_ = std::move(attempt_->result);
-  shown_uid_ = version.uid;
+  shown_version_ = version;
   attempt_.reset();
   base_ = {std::move(version), shown_->stamp};
   sequence_ = shown_->stamp.sequence;
@@ -238,7 +246,8 @@ void CommitMachine::distrust() {
 void CommitMachine::flush(Instant now) {
   flushing_ = true;
   retry_at_ = {};
-  if (!changed_at_ && shown_ && has_drifted()) changed_at_ = now;
+  // Even with nothing new, only a write shows that the ledger is still there.
+  if (!changed_at_ && shown_) changed_at_ = now;
 }
 
 std::optional<Instant> CommitMachine::pending_since() const {

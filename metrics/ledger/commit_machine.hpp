@@ -57,6 +57,7 @@ struct Committed {
   std::map<Scope, Cursor> cursors;
   std::map<Kind, Gaps> gaps;
   std::vector<Incident> incidents;
+  std::uint64_t folds = 0;
   std::size_t bytes = 0;
 
   [[nodiscard]] static std::shared_ptr<const Committed> of(const CommitStamp& stamp, const LedgerState& state,
@@ -71,7 +72,7 @@ struct CommitEvent {
     started,
     /// The stored ledger is the one that the working ledger builds on.
     confirmed,
-    /// The working ledger was replaced. Every job list and watch must start again.
+    /// The working ledger was replaced. Every list and watch must start again.
     adopted,
     /// As `adopted`, and etcd has gone back in time, so no cursor holds.
     restored,
@@ -95,10 +96,8 @@ struct CommitEvent {
 class CommitMachine {
  public:
   static constexpr std::chrono::seconds idle_interval{60};
-  /// Between commits while only cursors and held time move.
+  /// Between commits while only cursors move.
   static constexpr std::chrono::seconds drift_interval{15};
-  /// Above this, the ledger is asked to let go of what it can spare.
-  static constexpr std::size_t roomy_bytes = max_ledger_bytes * 7 / 10;
   /// Every commit costs etcd the whole ledger. Commits are paced to the first rate in a burst, and to the
   /// second in the long run, although that never spaces them by more than `drift_interval`.
   static constexpr std::size_t bytes_per_second = std::size_t{64} * 1024;
@@ -130,8 +129,6 @@ class CommitMachine {
   [[nodiscard]] std::shared_ptr<const Committed> shown() const { return trusted_ ? shown_ : nullptr; }
   /// When the oldest change that is not committed was made.
   [[nodiscard]] std::optional<Instant> pending_since() const;
-  /// Whether the last request was answered, which shows that the API server can be reached.
-  [[nodiscard]] bool in_touch() const { return in_touch_; }
   /// The size of the last ledger that was stored, or that was too large to be.
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
 
@@ -177,12 +174,11 @@ class CommitMachine {
   bool loaded_ = false;
   bool trusted_ = false;
   bool flushing_ = false;
-  bool in_touch_ = true;
   std::optional<Base> base_;
   std::optional<Attempt> attempt_;
   std::shared_ptr<const Committed> shown_;
   /// The ConfigMap that `shown_` came from.
-  std::string shown_uid_;
+  StoreVersion shown_version_;
   std::uint64_t sequence_ = 0;
   std::size_t bytes_ = 0;
   /// What the attempts since the last commit have counted.

@@ -31,7 +31,7 @@ std::string encode(const CommitStamp& stamp, const LedgerState& state) {
   for (const auto time : {stamp.written, state.created}) {
     out.number(static_cast<std::uint64_t>(time.time_since_epoch().count()));
   }
-  return seal(out.bytes + write_format_2(stamp.written, state));
+  return seal(out.bytes + write_tagged(stamp.written, state));
 }
 
 StoredLedger decode(std::string_view bytes) {
@@ -54,8 +54,9 @@ StoredLedger decode(std::string_view bytes) {
   if (stored.format == 1) {
     read_format_1(in, stored.state);
   } else {
-    read_format_2(in.rest(), stored.stamp.written, stored.state);
+    read_tagged(in.rest(), stored.stamp.written, stored.state);
   }
+  if (stored.format == 2) upgrade_format_2(stored.stamp.written, stored.state);
   // The API server answers a watch from anything but a number with an error that no retry cures.
   std::erase_if(stored.state.cursors, [](const auto& entry) {
     const auto& cursor = entry.second;

@@ -39,23 +39,25 @@ JobRecord read_record(ByteReader& in) {
   if (bits >> end_of_bits != 0) damaged("a number is out of range");
   const auto has = [bits](Bit bit) { return (bits >> bit & 1U) != 0; };
   JobRecord record;
-  record.state = read_enumerator<JobState>(bits & 0x7U, state_count);
-  record.counted_success = has(counted_success);
-  record.counted_failure = has(counted_failure);
-  record.counted_wait = has(counted_wait);
-  record.gone = has(gone);
-  if (has(billed_run)) record.billed_run = static_cast<std::uint16_t>(in.fixed(2));
-  if (has(restarts)) record.restarts = static_cast<std::uint32_t>(in.number());
-  if (has(billed_until)) record.billed_until = read_stamp(in);
-  if (has(run_start)) record.run_start = read_stamp(in);
-  if (has(pending_cause)) record.pending_cause = read_enumerator<Cause>(in.number(), cause_count);
-  if (has(pending_run))
-    record.ended.push_back({read_enumerator<Outcome>(in.number(), outcome_count), {}, in.number()});
-
-  record.in_restart = record.state == JobState::restarting;
-  record.resuming = record.state == JobState::suspended;
-  record.was_running = record.state == JobState::running || (record.in_restart && record.counted_wait);
-  record.adopted = true;
+  auto& counted = record.counted;
+  counted.state = read_enumerator<JobState>(bits & 0x7U, state_count);
+  counted.success = has(counted_success);
+  counted.failure = has(counted_failure);
+  counted.wait = has(counted_wait);
+  counted.gone = has(gone);
+  if (counted.state == JobState::restarting) counted.restart_phase = RestartPhase::restarting;
+  if (counted.state == JobState::suspended) counted.restart_phase = RestartPhase::resuming;
+  // What only served to estimate a bill from the spec is read past.
+  if (has(billed_run)) in.fixed(2);
+  if (has(restarts)) counted.restarts = static_cast<std::uint32_t>(in.number());
+  if (has(billed_until)) in.number();
+  if (has(run_start)) in.number();
+  if (has(pending_cause)) record.recovery.pending_cause = read_enumerator<Cause>(in.number(), cause_count);
+  if (has(pending_run)) {
+    record.cost.ended.push_back({read_enumerator<Outcome>(in.number(), outcome_count)});
+    in.number();
+  }
+  record.cost.backlog = Backlog::before_ledger;
   return record;
 }
 
@@ -90,11 +92,11 @@ Series read_series(ByteReader& in) {
   series.totals.first_created = first_created;
   for (auto left = in.number(); left > 0; --left) {
     const auto uid = in.uid();
-    series.jobs.emplace_hint(series.jobs.end(), uid, read_record(in));
+    series.jobs.records.emplace_hint(series.jobs.records.end(), uid, read_record(in));
   }
   for (auto left = in.number(); left > 0; --left) {
     const auto key = child_key(in.uid());
-    series.children[key].restarts = static_cast<std::uint32_t>(in.number());
+    series.children.records[key].restarts = static_cast<std::uint32_t>(in.number());
   }
   return series;
 }

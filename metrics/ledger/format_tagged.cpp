@@ -1,6 +1,4 @@
-// Format 2: tagged fields. A tag is never reused, and a new field gets a new one.
-
-#include <array>
+// Formats 2 and 3: tagged fields. A tag is never reused, and a new field gets a new one.
 
 #include "metrics/ledger/format.hpp"
 #include "metrics/ledger/tagged.hpp"
@@ -10,9 +8,14 @@ namespace metrics::tagged {
 
 template <class Io, class Enum>
 void describe(Io& io, Tally<Enum>& tally) {
-  unsigned tag = 0;
-  for (auto& value : tally.values) io.field(++tag, value);
+  for (const auto key : all<Enum>) io.field(static_cast<unsigned>(key) + 1, tally[key]);
   io.rest(tally.unknown);
+}
+
+template <class Io>
+void describe(Io& io, Held& held) {
+  io.field(31, held.last);
+  describe(io, static_cast<Tally<Activity>&>(held));
 }
 
 template <class Io>
@@ -37,22 +40,17 @@ void describe(Io& io, Scope& scope) {
 }
 
 template <class Io>
-void describe(Io& io, Accelerator& accelerator) {
-  io.field(1, accelerator.resource);
-  io.field(2, accelerator.amount);
-}
-
-template <class Io>
 void describe(Io& io, Holding& holding) {
   io.field(1, holding.resource);
   io.field(2, holding.total);
-  io.field(3, holding.settled);
+  io.field(3, holding.closed);
 }
 
 template <class Io>
 void describe(Io& io, Account& account) {
   io.field(1, account.queue);
   io.field(2, account.labels);
+  io.field(3, account.owner);
   io.rest(account.unknown);
 }
 
@@ -60,8 +58,8 @@ template <class Io>
 void describe(Io& io, EndedRun& run) {
   io.field(1, run.outcome);
   io.field(2, run.at);
-  io.field(3, run.seconds);
-  io.field(4, run.asked_for);
+  io.retired(3);
+  io.retired(4);
   io.rest(run.unknown);
 }
 
@@ -90,35 +88,61 @@ void describe(Io& io, Incident& one) {
   io.rest(one.unknown);
 }
 
+template <class Io>
+void describe(Io& io, MeterPosition& position) {
+  io.field(1, position.since);
+  io.field(2, position.until);
+  io.field(3, position.last_end);
+  io.rest(position.unknown);
+}
+
+template <class Io>
+void describe(Io& io, StoredLoss& loss) {
+  // A field that is absent is zero, which is not the member's default.
+  if constexpr (Io::reads) loss.cause = {};
+  io.field(1, loss.pod);
+  io.field(2, loss.node);
+  io.field(3, loss.cause);
+  io.field(4, loss.at);
+  io.field(5, loss.started);
+  io.field(6, loss.exit_code);
+  io.field(7, loss.node_lost);
+  io.rest(loss.unknown);
+}
+
 /// The fields of a job's record beyond its flags. Its first holding is of its group's resource.
 template <class Io>
 void describe_extras(Io& io, JobRecord& record, const Symbol& resource) {
+  auto& cost = record.cost;
+  auto& recovery = record.recovery;
   Holding first{resource};
   std::vector<Holding> more;
   std::optional<Cause> last_cause;
   if constexpr (!Io::reads) {
-    if (!resource.empty()) first = record.holdings.front();
-    more.assign(record.holdings.begin() + (resource.empty() ? 0 : 1), record.holdings.end());
-    if (record.last_cause != Cause::unknown) last_cause = record.last_cause;
+    if (!resource.empty()) first = cost.holdings.front();
+    more.assign(cost.holdings.begin() + (resource.empty() ? 0 : 1), cost.holdings.end());
+    if (recovery.last_cause != Cause::unknown) last_cause = recovery.last_cause;
   }
-  io.field(1, record.metered_until);
+  io.field(1, cost.backlog_from);
   io.field(2, first.total);
-  io.field(3, first.settled);
+  io.field(3, first.closed);
   io.field(4, more);
-  io.field(5, record.restarts);
-  io.field(6, record.pending_cause);
-  io.field(7, record.ended);
-  io.field(8, record.billed_run);
-  io.field(9, record.billed_until);
-  io.field(10, record.run_start);
-  io.field(11, record.reviewed_until);
-  io.field(12, record.interruptions);
+  io.field(5, record.counted.restarts);
+  io.field(6, recovery.pending_cause);
+  io.field(7, cost.ended);
+  io.retired(8);
+  io.retired(9);
+  io.retired(10);
+  io.field(11, recovery.reviewed_until);
+  io.field(12, recovery.interruptions);
   io.field(13, last_cause);
+  io.field(14, recovery.reviewed_version);
+  if (Io::reads || !recovery.first_loss.empty()) io.field(15, recovery.first_loss);
   io.rest(record.unknown);
   if constexpr (Io::reads) {
-    record.holdings = std::move(more);
-    if (!resource.empty()) record.holdings.insert(record.holdings.begin(), first);
-    record.last_cause = last_cause.value_or(Cause::unknown);
+    cost.holdings = std::move(more);
+    if (!resource.empty()) cost.holdings.insert(cost.holdings.begin(), first);
+    recovery.last_cause = last_cause.value_or(Cause::unknown);
   }
 }
 
@@ -138,37 +162,74 @@ void describe(Io& io, Group& group) {
 
 namespace {
 
-/// A record's first number has one bit that announces extras, three for its state, and then these.
-constexpr std::array<std::pair<unsigned, bool JobRecord::*>, 13> flags{{
-    {4, &JobRecord::counted_wait},
-    {5, &JobRecord::was_running},
-    {6, &JobRecord::resuming},
-    {7, &JobRecord::saw_pods},
-    {8, &JobRecord::was_whole},
-    {9, &JobRecord::in_restart},
-    {10, &JobRecord::counted_success},
-    {11, &JobRecord::counted_failure},
-    {12, &JobRecord::adopted},
-    {13, &JobRecord::down},
-    {14, &JobRecord::recovering},
-    {15, &JobRecord::stopped},
-    {16, &JobRecord::gone},
-}};
-constexpr unsigned first_unknown_flag = 17;
+/// The bits of a record's first number. Bits 1 to 3 hold its state, and 5 and 7 are retired.
+namespace bit {
+constexpr unsigned extras = 0;
+constexpr unsigned state = 1;
+constexpr unsigned counted_wait = 4;
+constexpr unsigned resuming = 6;
+constexpr unsigned was_whole = 8;
+constexpr unsigned restarting = 9;
+constexpr unsigned counted_success = 10;
+constexpr unsigned counted_failure = 11;
+constexpr unsigned before_ledger = 12;
+constexpr unsigned down = 13;
+constexpr unsigned recovering = 14;
+constexpr unsigned stopped = 15;
+constexpr unsigned gone = 16;
+constexpr unsigned before_upgrade = 17;
+constexpr unsigned first_unknown = 18;
+}  // namespace bit
+
+std::uint64_t pack_flags(const JobRecord& record, bool extras) {
+  const auto& counted = record.counted;
+  const auto wholeness = record.recovery.wholeness;
+  const auto flag = [](unsigned position, bool value) { return std::uint64_t{value} << position; };
+  return record.unknown_flags << bit::first_unknown |
+         static_cast<std::uint64_t>(counted.state) << bit::state | flag(bit::extras, extras) |
+         flag(bit::counted_wait, counted.wait) | flag(bit::counted_success, counted.success) |
+         flag(bit::counted_failure, counted.failure) | flag(bit::gone, counted.gone) |
+         flag(bit::resuming, counted.restart_phase == RestartPhase::resuming) |
+         flag(bit::restarting, counted.restart_phase == RestartPhase::restarting) |
+         flag(bit::before_ledger, record.cost.backlog == Backlog::before_ledger) |
+         flag(bit::before_upgrade, record.cost.backlog == Backlog::before_upgrade) |
+         flag(bit::was_whole, wholeness != Wholeness::starting) |
+         flag(bit::down, wholeness > Wholeness::whole) |
+         flag(bit::recovering, wholeness == Wholeness::recovering) |
+         flag(bit::stopped, record.recovery.stopped);
+}
+
+JobRecord unpack_flags(std::uint64_t head) {
+  const auto has = [head](unsigned position) { return (head >> position & 1U) != 0; };
+  JobRecord record;
+  record.counted = {.state = static_cast<JobState>(head >> bit::state & 0x7U),
+                    .success = has(bit::counted_success),
+                    .failure = has(bit::counted_failure),
+                    .wait = has(bit::counted_wait),
+                    .gone = has(bit::gone)};
+  if (has(bit::restarting)) record.counted.restart_phase = RestartPhase::restarting;
+  if (has(bit::resuming)) record.counted.restart_phase = RestartPhase::resuming;
+  if (has(bit::before_ledger)) record.cost.backlog = Backlog::before_ledger;
+  if (has(bit::before_upgrade)) record.cost.backlog = Backlog::before_upgrade;
+  if (has(bit::was_whole)) record.recovery.wholeness = Wholeness::whole;
+  if (has(bit::down))
+    record.recovery.wholeness = has(bit::recovering) ? Wholeness::recovering : Wholeness::relapsed;
+  record.recovery.stopped = has(bit::stopped);
+  record.unknown_flags = head >> bit::first_unknown;
+  return record;
+}
 
 std::vector<Group> pack_records(Series& series, Time base) {
   std::map<std::pair<Interned<Account>, Symbol>, ByteWriter> packed;
   Writer extras(base);
-  for (auto& [uid, record] : series.jobs) {
-    const auto resource = record.holdings.empty() ? Symbol() : record.holdings.front().resource;
+  for (auto& [uid, record] : series.jobs.records) {
+    const auto& holdings = record.cost.holdings;
+    const auto resource = holdings.empty() ? Symbol() : holdings.front().resource;
     extras.clear();
     describe_extras(extras, record, resource);
-    auto head = record.unknown_flags << first_unknown_flag | static_cast<std::uint64_t>(record.state) << 1U |
-                (extras.bytes().empty() ? 0U : 1U);
-    for (const auto& [bit, flag] : flags) head |= std::uint64_t{record.*flag} << bit;
-    auto& out = packed[{record.account, resource}];
+    auto& out = packed[{record.cost.account, resource}];
     out.uid(uid);
-    out.number(head);
+    out.number(pack_flags(record, !extras.bytes().empty()));
     if (!extras.bytes().empty()) out.text(extras.bytes());
   }
   std::vector<Group> groups;
@@ -179,12 +240,10 @@ std::vector<Group> pack_records(Series& series, Time base) {
 
 void unpack_records(const Group& group, Series& series, Time base) {
   for (ByteReader in(group.records); !in.done();) {
-    auto& record = series.jobs[in.uid()] = JobRecord();
+    auto& record = series.jobs.records[in.uid()];
     const auto head = in.number();
-    record.state = static_cast<JobState>(head >> 1U & 0x7U);
-    for (const auto& [bit, flag] : flags) record.*flag = (head >> bit & 1U) != 0;
-    record.unknown_flags = head >> first_unknown_flag;
-    record.account = group.account;
+    record = unpack_flags(head);
+    record.cost.account = group.account;
     Reader extras((head & 1U) != 0 ? in.text() : std::string_view(), base);
     describe_extras(extras, record, group.resource);
   }
@@ -192,7 +251,7 @@ void unpack_records(const Group& group, Series& series, Time base) {
 
 std::string pack_children(const Series& series) {
   ByteWriter out;
-  for (const auto& [key, child] : series.children) {
+  for (const auto& [key, child] : series.children.records) {
     out.fixed(key, 8);
     out.number(std::uint64_t{child.restarts} * 2 + (child.finished_and_created ? 1 : 0));
     if (child.finished_and_created)
@@ -203,7 +262,7 @@ std::string pack_children(const Series& series) {
 
 void unpack_children(std::string_view bytes, Series& series) {
   for (ByteReader in(bytes); !in.done();) {
-    auto& child = series.children[in.fixed(8)];
+    auto& child = series.children.records[in.fixed(8)];
     const auto head = in.number();
     child = {static_cast<std::uint32_t>(head / 2),
              Time(std::chrono::seconds(head % 2 == 1 ? in.fixed(4) : 0))};
@@ -234,9 +293,9 @@ void describe(Io& io, Series& series) {
   io.field(11, totals.held);
   io.field(12, groups);
   io.field(13, children);
-  io.field(14, series.horizon);
-  io.field(15, series.retired);
-  io.field(16, series.child_horizon);
+  io.field(14, series.jobs.horizon);
+  io.field(15, series.jobs.retired);
+  io.field(16, series.children.horizon);
   io.field(17, series.empty_since);
   io.rest(series.unknown);
   if constexpr (Io::reads) {
@@ -251,6 +310,9 @@ void describe(Io& io, LedgerState& state) {
   io.field(2, state.series);
   io.field(3, state.gaps);
   io.field(4, state.incidents);
+  io.field(5, state.meters);
+  io.field(6, state.metered_until);
+  io.field(7, state.folds);
   io.rest(state.unknown);
 }
 
@@ -258,15 +320,21 @@ void describe(Io& io, LedgerState& state) {
 
 namespace metrics {
 
-void read_format_2(std::string_view body, Time written, LedgerState& state) {
+void read_tagged(std::string_view body, Time written, LedgerState& state) {
   tagged::Reader in(body, written);
   describe(in, state);
 }
 
-std::string write_format_2(Time written, const LedgerState& state) {
+std::string write_tagged(Time written, const LedgerState& state) {
   tagged::Writer out(written);
   describe(out, const_cast<LedgerState&>(state));
   return out.bytes();
+}
+
+std::size_t stored_bytes(const SeriesKey& key, const Series& series, Time written) {
+  tagged::Writer out(written);
+  out.field(1, tagged::Pair<const SeriesKey, const Series>{key, series});
+  return out.bytes().size();
 }
 
 }  // namespace metrics

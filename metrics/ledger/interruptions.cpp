@@ -13,113 +13,267 @@ constexpr auto looping_window = 30min;
 /// for the pods that failed a moment earlier.
 constexpr auto settling_time = 3s;
 
-bool belongs_to_last(const JobRecord& record, const Loss& loss) {
-  return !record.interruptions.empty() &&
-         (loss.at <= record.interruptions.back() || follows_from(loss, record.interruptions.back()));
+/// A stored loss as a casualty: the pod's own if that still shows it, and otherwise a stand-in.
+class Recalled {
+ public:
+  Recalled(const StoredLoss& stored, const JobView& view, const std::vector<Casualty>& casualties) {
+    const auto is_stored = [&](const Pod* pod, const Loss& loss) {
+      // The kill that follows a deletion overwrites a pod's status, so what a list shows may say less.
+      // A loss without a time of its own is dated anew by each process.
+      return pod->name == stored.pod &&
+             (loss.at == stored.at || (loss.started && loss.started == stored.started)) &&
+             (loss.cause == stored.cause || loss.witnessed);
+    };
+    for (const auto& one : casualties) {
+      if (is_stored(one.pod, *one.loss)) casualty = one;
+    }
+    // A pod that shows the loss and is no casualty has turned out to be one too many.
+    const auto shows_it = [&](const Pod* pod) {
+      return pod->trouble && pod->trouble->loss && is_stored(pod, *pod->trouble->loss);
+    };
+    if (stored.pod.empty() || casualty || std::ranges::any_of(view.pods, shows_it)) return;
+    auto trouble = std::make_shared<Trouble>();
+    trouble->loss = {stored.cause,     stored.at, stored.started, {}, 0, stored.exit_code,
+                     stored.node_lost, true};
+    pod_.name = stored.pod;
+    pod_.node = stored.node;
+    pod_.ended = stored.at;
+    pod_.gone = true;
+    casualty = {&pod_, &*trouble->loss};
+    pod_.trouble = std::move(trouble);
+  }
+  Recalled(const Recalled&) = delete;
+  Recalled& operator=(const Recalled&) = delete;
+
+  Casualty casualty;
+
+ private:
+  Pod pod_;
+};
+
+bool belongs_to_last(const Recovery& recovery, const Loss& loss) {
+  return !recovery.interruptions.empty() &&
+         (loss.at <= recovery.interruptions.back() || follows_from(loss, recovery.interruptions.back()));
 }
 
-/// Whether it is the loss of a replica that ran, and has not been accounted for.
-bool is_unreviewed(const JobRecord& record, const Casualty& one) {
-  return one.loss->at > record.reviewed_until && (one.loss->started || one.loss->exit_code);
+/// Whether it is the loss of a replica that ran, and has not been accounted for. A node whose clock is ahead
+/// makes a loss look new to each process, which the versions see through.
+bool is_unreviewed(const Recovery& recovery, const Casualty& one, const Casualty& stored) {
+  const auto& loss = *one.loss;
+  const bool old = loss.before_cursor || (loss.order != 0 && loss.order <= recovery.reviewed_version);
+  return (!old || one.loss == stored.loss) && loss.at > recovery.reviewed_until &&
+         (loss.started || loss.exit_code);
 }
 
-void begin(Review& result, JobRecord& record, const Casualty& first) {
+/// Whether the job was whole when this loss struck. If nobody saw it be, the pods' own times can still say.
+bool struck_a_whole_job(const Recovery& recovery, const Casualty& one, const JobView& view) {
+  if (recovery.wholeness == Wholeness::whole) return true;
+  return one.loss->cause != Cause::pod_deleted && ran_whole_at(view, one.loss->at);
+}
+
+void begin(Review& result, const Casualty& first) {
+  auto& recovery = result.recovery;
   // The deletion of a pod whose owner was deleted is the controller's answer to something unseen.
   const bool blameless = first.loss->cause == Cause::pod_deleted && first.pod->disowned;
-  result.interruption = blameless ? Verdict() : Verdict{first.loss->cause, first};
-  record.interruptions.push_back(first.loss->at);
-  if (record.interruptions.size() > looping_count) record.interruptions.erase(record.interruptions.begin());
-  record.last_cause = result.interruption->cause;
-  record.down = record.recovering = true;
+  auto blame = blame_of(blameless ? Verdict() : Verdict{first.loss->cause, first});
+  recovery.first_loss = blameless ? Blame() : blame;
+  blame.at = first.loss->at;
+  recovery.interruptions.push_back(blame.at);
+  if (recovery.interruptions.size() > looping_count)
+    recovery.interruptions.erase(recovery.interruptions.begin());
+  recovery.last_cause = blame.cause;
+  recovery.wholeness = Wholeness::recovering;
+  result.interruption = std::move(blame);
 }
 
-/// When the last of the replicas that run now was started.
-Time whole_since(const JobView& view, Time now) {
+/// When the last of the replicas that were started by `time` was started. A node's clock may be ahead.
+Time whole_since(const JobView& view, Time time, Time now) {
   Stamp latest;
   for (const auto* pod : view.pods) {
-    if (pod->runs) latest = std::max(latest, pod->started);
+    if (const auto started = std::min<Stamp>(pod->started, now); *started <= time)
+      latest = std::max(latest, started);
   }
-  return std::min(latest.value_or(now), now);
+  return latest.value_or(time);
 }
 
-void note_whole(Review& result, JobRecord& record, const JobView& view,
-                const std::vector<Casualty>& casualties, Time now) {
-  if (std::exchange(record.recovering, false) && !record.interruptions.empty()) {
-    result.recovery = between(*record.interruptions.back(), whole_since(view, now));
+/// Takes the losses before `next` to be accounted for, or all if that is null.
+void mark_reviewed(Recovery& recovery, const std::vector<Casualty>& casualties, const Loss* next = nullptr) {
+  for (const auto& one : casualties) {
+    if (next != nullptr && one.loss->at >= next->at) continue;
+    recovery.reviewed_until = std::max(recovery.reviewed_until, one.loss->at);
+    if (next == nullptr || one.loss->order < next->order)
+      recovery.reviewed_version = std::max(recovery.reviewed_version, one.loss->order);
   }
-  record.was_whole = true;
-  record.down = false;
-  for (const auto& one : casualties) record.reviewed_until = std::max(record.reviewed_until, one.loss->at);
+  recovery.first_loss = {};
 }
 
-void end_run(JobRecord& record) {
-  record.was_whole = record.down = record.recovering = record.stopped = false;
+/// The job was whole at `time`, and so had got over the losses before it.
+void note_whole(Review& result, const JobView& view, Time time, Time now) {
+  auto& recovery = result.recovery;
+  if (recovery.wholeness == Wholeness::recovering && !recovery.interruptions.empty())
+    result.recovered_after = between(*recovery.interruptions.back(), whole_since(view, time, now));
+  recovery.wholeness = Wholeness::whole;
+}
+
+void end_run(Recovery& recovery, const std::vector<Casualty>& casualties) {
+  recovery.wholeness = Wholeness::starting;
+  recovery.stopped = false;
+  mark_reviewed(recovery, casualties);
+}
+
+/// The losses that are new, sorted into the first that is no consequence of the last interruption, and the
+/// rest.
+struct News {
+  Casualty first{};
+  bool consequences = false;
+};
+
+News sort_out(const Recovery& recovery, const std::vector<Casualty>& casualties, const Casualty& stored) {
+  News news;
+  for (const auto& one : casualties) {
+    if (!is_unreviewed(recovery, one, stored)) continue;
+    if (belongs_to_last(recovery, *one.loss) ||
+        (one.loss == stored.loss && recovery.wholeness == Wholeness::recovering)) {
+      news.consequences = true;
+    } else if (!news.first || went_first(one, news.first)) {
+      news.first = one;
+    }
+  }
+  return news;
+}
+
+/// Brings the record up to the moment before `first`, at which the job was whole.
+void catch_up(Review& result, const JobView& view, const std::vector<Casualty>& casualties,
+              const Casualty& first, Time now) {
+  if (result.recovery.wholeness == Wholeness::whole) return;
+  note_whole(result, view, *first.loss->at, now);
+  mark_reviewed(result.recovery, casualties, first.loss);
+}
+
+/// Whether a replica has been started since, which shows that the job went on after the loss.
+bool was_outlived(const Casualty& one, const JobView& view) {
+  return std::ranges::any_of(view.pods, [&](const Pod* pod) { return pod->started > one.loss->at; });
 }
 
 }  // namespace
 
-Review review(JobRecord& record, const JobView& view, const Headcount& heads, Time now,
-              const Verdict* failure) {
-  Review result;
-  const bool armed = record.was_whole && !record.down;
-  if (failure != nullptr) {
-    const auto& culprit = failure->culprit;
-    if (armed && !record.stopped && culprit && failure->cause != Cause::deadline &&
-        failure->cause != Cause::scale_down && is_unreviewed(record, culprit) &&
-        !belongs_to_last(record, *culprit.loss)) {
-      begin(result, record, culprit);
-    }
-    end_run(record);
-    return result;
-  }
-  if (record.pending_cause) return result;
+Blame blame_of(const Verdict& verdict) {
+  Blame blame;
+  blame.cause = verdict.cause;
+  if (const auto& [pod, loss] = verdict.culprit; pod != nullptr)
+    blame = {pod->name,     pod->node,       verdict.cause,   loss->at,
+             loss->started, loss->exit_code, loss->node_lost, {}};
+  return blame;
+}
 
-  const auto casualties = casualties_of(view);
-  Casualty first;
-  bool consequences = false;
-  for (const auto& one : casualties) {
-    if (!armed || heads.success_rule_met || view.state == JobState::succeeded || !is_unreviewed(record, one))
-      continue;
-    if (belongs_to_last(record, *one.loss)) {
-      consequences = true;
-    } else if (!first || went_first(one, first)) {
-      first = one;
-    }
-  }
-  const bool stopping = record.stopped || !view.wanted();
-  if (first && first.loss->cause == Cause::pod_deleted && (stopping || view.past_deadline)) first = {};
-  if (first && first.loss->cause == Cause::deadline) first = {};
-  if (first && !stopping && *first.loss->seen + settling_time > now) {
-    result.undecided = true;
+Recovery note_status(Recovery recovery, const Job& job, JobState state, bool failed) {
+  recovery.stopped |=
+      recovery.wholeness != Wholeness::starting && (job.suspend_requested || state == JobState::suspended);
+  if (failed) recovery.pending_cause = job.stated_cause;
+  return recovery;
+}
+
+Review review(const Recovery& before, const JobView& view, const Headcount& heads, Time now) {
+  Review result{before};
+  auto& recovery = result.recovery;
+  auto casualties = casualties_of(view);
+  const Recalled stored(*before.first_loss, view, casualties);
+  if (stored.casualty) casualties.push_back(stored.casualty);
+  const bool stopping = before.stopped || !view.wanted();
+  auto [first, consequences] =
+      view.state == JobState::failed ? News() : sort_out(before, casualties, stored.casualty);
+  // Replicas that are stopped once the job has succeeded are no loss.
+  const bool succeeded = heads.success_rule_met || view.state == JobState::succeeded;
+  if (first && succeeded && !was_outlived(first, view)) first = {};
+  const auto cause = first ? first.loss->cause : Cause::unknown;
+  if (cause == Cause::deadline || (cause == Cause::pod_deleted && (stopping || view.past_deadline)))
+    first = {};
+
+  if (first && struck_a_whole_job(before, first, view)) {
+    catch_up(result, view, casualties, first, now);
+    // The pods' cursor moves past the loss, so from here on the record must have it.
+    recovery.first_loss = blame_of({cause, first});
+    const auto known_since = first.loss->witnessed ? first.loss->seen : first.loss->at;
+    result.undecided = !stopping && *known_since + settling_time > now;
+    if (!result.undecided) begin(result, first);
     return result;
   }
-  if (first) begin(result, record, first);
-  record.down |= consequences && heads.is_short;
+  if (first && cause != Cause::pod_deleted && before.first_loss.empty())
+    recovery.first_loss = blame_of({cause, first});
+  if (consequences && heads.is_short && before.wholeness == Wholeness::whole)
+    recovery.wholeness = Wholeness::relapsed;
 
   // A job that is `ending` may be about to fail of a deletion, which the verdict will show.
-  if (record.stopped || (stopping && !view.job.ending) || is_finished(view.state)) end_run(record);
-  if (view.wanted() && heads.whole() && heads.running > 0) note_whole(result, record, view, casualties, now);
-  if (!record.recovering && !record.interruptions.empty() &&
-      *record.interruptions.back() + looping_window < now) {
-    record.interruptions.clear();
-    record.last_cause = Cause::unknown;
+  if (before.stopped || (stopping && !view.job.ending) || is_finished(view.state))
+    end_run(recovery, casualties);
+  if (view.wanted() && heads.whole() && heads.running > 0) {
+    note_whole(result, view, now, now);
+    mark_reviewed(recovery, casualties);
+  }
+  if (recovery.wholeness != Wholeness::recovering && !recovery.interruptions.empty() &&
+      *recovery.interruptions.back() + looping_window < now) {
+    recovery.interruptions.clear();
+    recovery.last_cause = Cause::unknown;
   }
   return result;
 }
 
-Activity activity_of(const JobRecord& record, const JobView& view, const Headcount& heads) {
+Review review_failure(const Recovery& before, const JobView& view, Time now, bool final) {
+  Review result{before};
+  const auto& job = view.job;
+  const bool still_failed = job.state == JobState::failed;
+  const auto failed_at = still_failed ? job.state_since.or_else(job.completed).or_else(now) : Stamp(now);
+  const auto guess = is_known(*before.pending_cause) ? *before.pending_cause : Cause::unknown;
+  auto casualties = casualties_of(view);
+  const Recalled stored(*before.first_loss, view, casualties);
+  if (stored.casualty) casualties.push_back(stored.casualty);
+  // A replay may hold interruptions that the job got over before it failed.
+  if (const auto first = sort_out(before, casualties, stored.casualty).first;
+      first && !before.stopped && first.loss->at <= failed_at && struck_a_whole_job(before, first, view)) {
+    catch_up(result, view, casualties, first, now);
+    auto earlier = result;
+    begin(earlier, first);
+    const auto next = sort_out(earlier.recovery, casualties, stored.casualty).first;
+    if (next && next.loss->at <= failed_at && struck_a_whole_job(earlier.recovery, next, view))
+      return earlier;
+  }
+  const auto& recovery = result.recovery;
+  const bool interrupted = recovery.wholeness == Wholeness::recovering && !recovery.stopped;
+  auto verdict = judge_failure(view, still_failed ? job.stated_cause : guess, failed_at,
+                               {stored.casualty, interrupted, recovery.reviewed_until});
+  const auto& culprit = verdict.culprit;
+  // An earlier process may have seen pods that are gone now.
+  if (!culprit) verdict.cause = guess;
+
+  if (!final && verdict.cause != Cause::deadline) {
+    result.recovery.pending_cause = verdict.cause;
+    if (culprit) result.recovery.first_loss = blame_of({culprit.loss->cause, culprit});
+    return result;
+  }
+  if (!before.stopped && culprit && verdict.cause != Cause::deadline && verdict.cause != Cause::scale_down &&
+      sort_out(recovery, {culprit}, stored.casualty).first && struck_a_whole_job(recovery, culprit, view)) {
+    begin(result, culprit);
+  }
+  end_run(result.recovery, casualties);
+  result.recovery.pending_cause.reset();
+  result.failure = blame_of(verdict);
+  result.failure->at = std::min<Stamp>(still_failed ? job.completed.or_else(failed_at) : failed_at, now);
+  return result;
+}
+
+Activity activity_of(const Recovery& recovery, const JobView& view, const Headcount& heads) {
   if (!is_active(view.state) || view.gone) return Activity::lingering;
   if (heads.whole() && heads.running > 0) return Activity::running;
   // Only sidecars are left of a job that is whole and runs nothing.
   if (!view.wanted() || heads.whole()) return Activity::lingering;
-  return record.was_whole ? Activity::stalled : Activity::starting;
+  return recovery.wholeness == Wholeness::starting ? Activity::starting : Activity::stalled;
 }
 
-std::optional<Cause> looping_cause(const JobRecord& record, Time now) {
-  const auto& times = record.interruptions;
+std::optional<Cause> looping_cause(const Recovery& recovery, Time now) {
+  const auto& times = recovery.interruptions;
   if (times.size() < looping_count || *times[times.size() - looping_count] + looping_window < now)
     return std::nullopt;
-  return record.last_cause;
+  return recovery.last_cause;
 }
 
 }  // namespace metrics

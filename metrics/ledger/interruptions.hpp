@@ -2,31 +2,45 @@
 
 #include <chrono>
 #include <optional>
+#include <vector>
 
 #include "metrics/cluster/cause.hpp"
 #include "metrics/cluster/headcount.hpp"
-#include "metrics/ledger/records.hpp"
+#include "metrics/ledger/job_record.hpp"
 
+/// The rules for a job's `Recovery`. All are pure: a loss that has been counted is not counted again, by this
+/// process or by another with the same record.
 namespace metrics {
+
+/// An interruption or a failure, with the replica that went first. `pod` is empty if none is known to have.
+using Blame = StoredLoss;
 
 /// What a look at a job's losses adds.
 struct Review {
-  /// An interruption has begun.
-  std::optional<Verdict> interruption;
+  Recovery recovery;
+  /// An interruption has begun. A replay may hold more, so the job is to be reviewed again at once.
+  std::optional<Blame> interruption{};
   /// The job has recovered from one, after this long.
-  std::optional<std::chrono::seconds> recovery;
-  /// A loss is too fresh to judge, so the job must be looked at again.
+  std::optional<std::chrono::seconds> recovered_after{};
+  /// The job's failure has its cause.
+  std::optional<Blame> failure{};
+  /// The job must be looked at again soon.
   bool undecided = false;
 };
 
-/// Pure: a loss that has been counted is not counted again, by this process or by another with the same
-/// record. For a job that has failed, call it once, with the verdict.
-[[nodiscard]] Review review(JobRecord& record, const JobView& view, const Headcount& heads, Time now,
-                            const Verdict* failure = nullptr);
+/// After a version of the job has been counted. `failed` says that this version was its first failure.
+[[nodiscard]] Recovery note_status(Recovery recovery, const Job& job, JobState state, bool failed);
 
-[[nodiscard]] Activity activity_of(const JobRecord& record, const JobView& view, const Headcount& heads);
+/// For a job that has no cause pending.
+[[nodiscard]] Review review(const Recovery& before, const JobView& view, const Headcount& heads, Time now);
+/// For a job that has. Unless it is `final`, the cause stays pending, and only the best guess is stored.
+[[nodiscard]] Review review_failure(const Recovery& before, const JobView& view, Time now, bool final);
+
+[[nodiscard]] Activity activity_of(const Recovery& recovery, const JobView& view, const Headcount& heads);
 
 /// The cause of the last interruption, if there have been three within the last half hour.
-[[nodiscard]] std::optional<Cause> looping_cause(const JobRecord& record, Time now);
+[[nodiscard]] std::optional<Cause> looping_cause(const Recovery& recovery, Time now);
+
+[[nodiscard]] Blame blame_of(const Verdict& verdict);
 
 }  // namespace metrics

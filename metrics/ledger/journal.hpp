@@ -26,6 +26,8 @@ struct Journal {
 
   std::vector<JournalEntry> entries;
   std::size_t omitted = 0;
+  /// The namespaces in which held time has begun to be put down to `other`.
+  std::vector<Symbol> folding;
 
   void add(JournalEntry entry) {
     if (entries.size() < capacity) {
@@ -38,6 +40,7 @@ struct Journal {
     if (entries.empty()) entries.swap(later.entries);
     for (auto& entry : later.entries) add(std::move(entry));
     omitted += later.omitted;
+    folding.insert(folding.end(), later.folding.begin(), later.folding.end());
   }
 };
 

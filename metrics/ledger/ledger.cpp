@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "metrics/ledger/interruptions.hpp"
+
 namespace metrics {
 namespace {
 
@@ -17,115 +19,96 @@ void observe(Totals& totals, const Step& step) {
   if (step.transition) ++totals.transitions[step.transition->first][step.transition->second];
   if (step.wait) totals.wait.observe(wait_bounds, *step.wait);
   if (step.run) {
-    (step.record.state == JobState::succeeded ? totals.succeeded_runs : totals.failed_runs)
+    (step.counted.state == JobState::succeeded ? totals.succeeded_runs : totals.failed_runs)
         .observe(run_bounds, *step.run);
-  }
-}
-
-bool looks_retired(const Series& series, const Job& job) {
-  return series.retired > 0 && job.created && job.created < series.horizon && !series.jobs.contains(job.uid);
-}
-
-/// Only a failed job can come back to life. What its pods held until now has been metered.
-JobRecord revived(Time now) {
-  JobRecord record;
-  record.state = JobState::failed;
-  record.counted_failure = record.counted_wait = record.saw_pods = true;
-  record.metered_until = record.reviewed_until = now;
-  return record;
-}
-
-/// What a job needs for an estimate comes with its shape, which may be in a child that is seen later.
-void offer_shape(JobRecord& record, const Shape& shape) {
-  for (auto& run : record.ended) {
-    if (run.seconds > 0 && !record.saw_pods && !shape.roles.empty())
-      run.asked_for = plausible_accelerators(shape);
   }
 }
 
 }  // namespace
 
-Ledger::Ledger(std::set<Scope> scopes, const std::vector<std::string>& cost_labels)
-    : scopes_(std::move(scopes)) {
-  for (const auto& key : cost_labels) cost_labels_.emplace_back(key, label_name(key));
-}
-
 void Ledger::adopt(LedgerState state) {
   state_ = std::move(state);
   std::erase_if(state_.cursors, [this](const auto& entry) { return !scopes_.contains(entry.first); });
+  for (auto meter = state_.meters.begin(); meter != state_.meters.end();) {
+    const bool kept = scopes_.contains({pods_of_no_job, meter->first});
+    if (!kept)
+      state_.metered_until = std::max({state_.metered_until, meter->second.until, meter->second.last_end});
+    meter = kept ? std::next(meter) : state_.meters.erase(meter);
+  }
+  slots_ = Slots(state_);
+  empty_bytes_.clear();
   journal_ = {};
 }
 
-void Ledger::apply(const Job& job, const Observation& observation, const Shape& shape) {
+void Ledger::apply(const Job& job, const Observation& observation, const Accelerators& unpaid) {
   const auto key = job.series();
   auto& series = state_.series[key];
-  if (!observation.is_new && looks_retired(series, job)) {
-    const bool alive = job.readable && !is_finished(job.state);
-    if (!alive && !observation.deleted) return;
-    --series.retired;
-    if (!alive) return count(series, {key, job.name, job.uid, only(Counter::deleted)});
-    series.jobs[job.uid] = revived(observation.now);
-    series.jobs[job.uid].restarts = job.restarts;
+  if (!observation.is_new && series.jobs.is_retired(job.uid, job.created)) {
+    const auto deleted = series.jobs.delete_retired(observation.deleted ? 1 : 0);
+    return count(series, {key, job.name, job.uid, only(Counter::deleted, deleted)});
   }
-  const auto found = series.jobs.find(job.uid);
-  const auto* before = found == series.jobs.end() ? nullptr : &found->second;
-  auto step = advance(before, job, observation);
-  if (before != nullptr && *before == step.record) return;
+  const auto [found, fresh] = series.jobs.records.try_emplace(job.uid);
+  auto& record = found->second;
+  const auto step = advance(fresh ? nullptr : &record.counted, job, observation);
+  auto recovery = note_status(record.recovery, job, step.counted.state, step.counts[Counter::failed] > 0);
+  if (!fresh && record.counted == step.counted && record.recovery == recovery) return;
 
-  auto& totals = series.totals;
-  if (job.created) totals.first_created = std::min(job.created, totals.first_created.or_else(job.created));
-  observe(totals, step);
-  if (before == nullptr || step.record.ended.size() > before->ended.size()) offer_shape(step.record, shape);
-  count(series, {key, job.name, job.uid, step.counts, time_held(step.record)});
-  auto& record = series.jobs[job.uid] = std::move(step.record);
-  if (job.readable) assign_account({&series, &record}, job);
+  record.recovery = std::move(recovery);
+  if (fresh && observation.adopted) record.cost.backlog = Backlog::before_ledger;
+  auto& first_created = series.totals.first_created;
+  if (job.created) first_created = std::min(job.created, first_created.or_else(job.created));
   series.empty_since = {};
+  take(step, {&series, &record}, {key, job.name, job.uid, {}, unpaid});
+}
+
+void Ledger::take(const Step& step, const Entry& entry, JournalEntry about) {
+  auto& record = *entry.record;
+  record.counted = step.counted;
+  observe(entry.series->totals, step);
+  if (step.ended) bill(*entry.series, end_run(record.cost, *step.ended));
+  for (const auto& [resource, time] : time_held(record.cost)) amount_of(about.time_held, resource) += time;
+  about.counts = step.counts;
+  count(*entry.series, std::move(about));
   touch();
 }
 
-void Ledger::apply(const Child& child, bool deleted, Time now) {
+/// A child has a record from its first version on, so that one that finishes in a gap is not taken for
+/// retired.
+void Ledger::apply(const Child& child, const Observation& observation) {
   const SeriesKey key{child.restarts_of, child.job_namespace};
-  if (const auto owner = find(key, child.owner)) offer_shape(*owner.record, *child.shape);
-  if (child.restarts == 0 && !deleted) return;
-  if (child.restarts == 0 && !state_.series.contains(key)) return;
+  const bool over = child.finished || observation.deleted;
+  if (child.restarts == 0 && over && !state_.series.contains(key)) return;
   auto& series = state_.series[key];
+  auto& records = series.children.records;
   const auto id = child_key(child.uid);
-  const bool retired =
-      child.finished && child.created < series.child_horizon && !series.children.contains(id);
-  if (child.restarts > 0 && !retired) {
-    auto& record = series.children[id];
-    if (child.restarts > record.restarts) {
-      const auto more = child.restarts - std::exchange(record.restarts, child.restarts);
-      count(series, {key, child.name, child.owner, only(Counter::restarted, more)});
-    }
-    record.finished_and_created = child.finished ? child.created.or_else(now) : Stamp();
+  if (!observation.is_new && series.children.is_retired(id, child.created)) return;
+  const auto [found, fresh] = records.try_emplace(id);
+  auto& record = found->second;
+  if (child.restarts > record.restarts) {
+    const auto more = child.restarts - std::exchange(record.restarts, child.restarts);
+    count(series, {key, child.name, child.owner, only(Counter::restarted, more)});
   }
-  if (deleted) revision_ += series.children.erase(id);
+  record.finished_and_created = child.finished ? child.created.or_else(observation.now) : Stamp();
+  if (observation.deleted || (over && record.restarts == 0)) records.erase(found);
+  if (fresh != over) drift();
 }
 
-void Ledger::remove(const SeriesKey& key, Uid uid) {
-  if (const auto entry = find(key, uid)) remove(key, *entry.series, uid, *entry.record);
-}
-
-void Ledger::remove(const SeriesKey& key, Series& series, Uid uid, JobRecord& record) {
-  if (std::exchange(record.gone, true)) return;
-  count(series, {key, {}, uid, only(Counter::deleted), time_held(record)});
-  if (is_active(record.state) && record.saw_pods) record.ended.push_back({Outcome::deleted});
+void Ledger::remove(const SeriesKey& key, Uid uid, Time now) {
+  if (const auto entry = find(key, uid); entry && !entry.record->counted.gone)
+    take(vanish(entry.record->counted, now), entry, {key, {}, uid, {}});
 }
 
 void Ledger::confirm_restart(const Job& job) {
-  const auto entry = find(job.series(), job.uid);
-  if (!entry || entry.record->restarts > job.restarts) return;
-  const auto more = job.restarts + 1 - std::exchange(entry.record->restarts, job.restarts + 1);
-  count(*entry.series, {job.series(), job.name, job.uid, only(Counter::restarted, more)});
+  if (const auto entry = find(job.series(), job.uid))
+    take(metrics::confirm_restart(entry.record->counted, job), entry, {job.series(), job.name, job.uid, {}});
 }
 
 bool Ledger::is_retired(const Job& job) const {
   const auto found = state_.series.find(job.series());
-  return found != state_.series.end() && looks_retired(found->second, job);
+  return found != state_.series.end() && found->second.jobs.is_retired(job.uid, job.created);
 }
 
-void Ledger::delete_missing(const Scope& scope, std::span<const JobPtr> listed) {
+void Ledger::delete_missing(const Scope& scope, std::span<const JobPtr> listed, Time now) {
   std::vector<Uid> recorded;
   std::map<SeriesKey, std::uint64_t> retired;
   for (const auto& job : listed) {
@@ -138,12 +121,11 @@ void Ledger::delete_missing(const Scope& scope, std::span<const JobPtr> listed) 
   std::ranges::sort(recorded);
   for (auto& [key, series] : state_.series) {
     if (key.kind != scope.kind || !scope.covers(key.job_namespace)) continue;
-    for (auto& [uid, record] : series.jobs) {
-      if (!std::ranges::binary_search(recorded, uid)) remove(key, series, uid, record);
+    for (const auto& entry : series.jobs.records) {
+      if (!std::ranges::binary_search(recorded, entry.first)) remove(key, entry.first, now);
     }
-    if (const auto left = retired[key]; left < series.retired) {
-      count(series, {key, {}, {}, only(Counter::deleted, std::exchange(series.retired, left) - left)});
-    }
+    const auto missing = series.jobs.retired - std::min(series.jobs.retired, retired[key]);
+    count(series, {key, {}, {}, only(Counter::deleted, series.jobs.delete_retired(missing))});
   }
 }
 
@@ -151,8 +133,8 @@ void Ledger::forget_missing_children(const Scope& scope, const Kind& owner_kind,
                                      const std::set<std::uint64_t>& listed) {
   for (auto& [key, series] : state_.series) {
     if (key.kind != owner_kind || !scope.covers(key.job_namespace)) continue;
-    revision_ +=
-        std::erase_if(series.children, [&](const auto& entry) { return !listed.contains(entry.first); });
+    revision_ += std::erase_if(series.children.records,
+                               [&](const auto& entry) { return !listed.contains(entry.first); });
   }
 }
 
@@ -179,8 +161,9 @@ void Ledger::add_gap(const Kind& kind, Time now) {
 Ledger::Entry Ledger::find(const SeriesKey& key, Uid uid) {
   const auto series = state_.series.find(key);
   if (series == state_.series.end()) return {};
-  const auto record = series->second.jobs.find(uid);
-  return {&series->second, record == series->second.jobs.end() ? nullptr : &record->second};
+  auto& records = series->second.jobs.records;
+  const auto record = records.find(uid);
+  return {&series->second, record == records.end() ? nullptr : &record->second};
 }
 
 void Ledger::count(Series& series, JournalEntry entry) {

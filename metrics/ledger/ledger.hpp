@@ -9,24 +9,21 @@
 #include <vector>
 
 #include "metrics/cluster/inventory.hpp"
+#include "metrics/ledger/cost.hpp"
 #include "metrics/ledger/journal.hpp"
 #include "metrics/ledger/lifecycle.hpp"
-#include "metrics/ledger/meter.hpp"
+#include "metrics/ledger/slots.hpp"
 
 namespace metrics {
 
-/// The working copy of the ledger, which runs ahead of the last commit.
+/// The working copy of the ledger, which runs ahead of the last commit. All but the records of jobs and
+/// children is capped as it is added, so whether a commit fits never changes it.
 class Ledger {
  public:
+  /// How long a series without jobs is kept, and how long an account that holds nothing is sure of its slots.
   static constexpr std::chrono::days series_lifetime{30};
   static constexpr std::size_t max_empty_series = 2'000;
-  /// Resource names come from job specs, so a series tells only this many apart. The rest are `other`.
-  static constexpr std::size_t max_resources = 16;
-  /// Combinations of queue and cost labels, in one series and in all. The rest are `other`.
-  static constexpr std::size_t max_accounts_per_series = 100;
-  static constexpr std::size_t max_accounts = 2'000;
-  static constexpr std::chrono::hours incident_lifetime{1};
-  static constexpr std::size_t max_incidents = 1'000;
+  static constexpr std::size_t max_empty_series_bytes = std::size_t{256} * 1024;
 
   /// A job's record and its series. Whoever changes them calls `touch` or `drift`.
   struct Entry {
@@ -36,51 +33,59 @@ class Ledger {
     explicit operator bool() const { return record != nullptr; }
   };
 
-  /// `scopes` are this process's watches. They must not overlap. `cost_labels` are Kubernetes label keys.
-  explicit Ledger(std::set<Scope> scopes, const std::vector<std::string>& cost_labels = {});
+  /// `scopes` are this process's watches that have cursors. They must not overlap.
+  explicit Ledger(std::set<Scope> scopes) : scopes_(std::move(scopes)) {}
 
-  /// Replaces everything, less the cursors of other scopes: this process's commits would outdate them.
+  /// Replaces everything, less the cursors and meters of other scopes: this process's commits would outdate
+  /// them.
   void adopt(LedgerState state);
 
-  /// Counts a version of a job. `shape` is the best that is known of it.
-  void apply(const Job& job, const Observation& observation, const Shape& shape);
+  /// Counts a version of a job. `unpaid` is what its pods have held and the meter has not reached, for the
+  /// log.
+  void apply(const Job& job, const Observation& observation, const Accelerators& unpaid = {});
   /// Counts the restarts of a child.
-  void apply(const Child& child, bool deleted, Time now);
+  void apply(const Child& child, const Observation& observation);
   /// Counts as deleted a job that has a record, and is now known by its UID alone.
-  void remove(const SeriesKey& key, Uid uid);
+  void remove(const SeriesKey& key, Uid uid, Time now);
   /// Counts one more restart than the job's status is sure of.
   void confirm_restart(const Job& job);
 
   /// Whether a job has been counted in full, and has lost its record.
   [[nodiscard]] bool is_retired(const Job& job) const;
   /// Counts as deleted whatever in `scope` is missing from `listed`, which must be a complete list.
-  void delete_missing(const Scope& scope, std::span<const JobPtr> listed);
+  void delete_missing(const Scope& scope, std::span<const JobPtr> listed, Time now);
   /// Forgets the children of `owner_kind` in `scope` that are not among `listed`, by `child_key`.
   void forget_missing_children(const Scope& scope, const Kind& owner_kind,
                                const std::set<std::uint64_t>& listed);
 
-  /// Freezes the cost labels that the record does not have yet, and follows the job's queue.
-  void assign_account(const Entry& entry, const Job& job);
-  void accrue(const Entry& entry, std::span<const Accrual> accruals);
-  void bill(Series& series, Outcome outcome, const Accelerators& time);
+  /// Adds held time. If there is no slot for `account`, it is folded, and so is the time.
+  void accrue(const SeriesKey& key, Interned<Account>& account, const Accelerator& held,
+              const Per<Activity, std::chrono::seconds>& time, Time now);
+  void bill(Series& series, std::span<const RunTime> time);
+  /// Stores how far a meter has got. What it has handed out must have been accrued, with no commit between.
+  void set_position(const Symbol& only_namespace, const MeterPosition& position) {
+    state_.meters[only_namespace] = position;
+  }
   void add_incident(Incident incident, Time now);
   void add_gap(const Kind& kind, Time now);
 
   /// Drops the record of a deleted job.
-  void erase(const SeriesKey& key, Uid uid, Time now);
+  void erase(const SeriesKey& key, Uid uid);
   /// Drops the record of a finished job. Every job of its series that is as old must have been seen.
   void retire(const Job& job);
   /// Drops the records of the finished children in `scope` that were created before `seen_until`.
-  void retire_children(const Scope& scope, const Kind& owner_kind, Time seen_until, Time now);
-  /// Drops old incidents, and series that have been empty for too long or are too many.
+  void retire_children(const Scope& scope, const Kind& owner_kind, Time seen_until);
+  /// Drops old incidents, and what `drop_empty_series` does.
   void expire(Time now);
-  /// Drops some of what can be spared, or if `desperate`, of what is only regretted. Returns whether it did.
-  bool make_room(Time now, bool desperate);
+  /// Drops the series that have been empty for too long, and the oldest of those past the limits.
+  void drop_empty_series(Time now);
 
   [[nodiscard]] const Cursor* cursor(const Scope& scope) const;
   /// Moving a cursor is only drift. Setting a scope's first cursor makes a commit due, as readiness waits for
   /// it.
   void set_cursor(const Scope& scope, std::string_view cursor);
+  /// Moves a cursor that the next commit takes along, and that is no reason for one.
+  void trail_cursor(const Scope& scope, std::string_view cursor) { state_.cursors[scope] = cursor; }
   void drop_cursor(const Scope& scope);
 
   [[nodiscard]] const LedgerState& state() const { return state_; }
@@ -97,13 +102,19 @@ class Ledger {
 
  private:
   void count(Series& series, JournalEntry entry);
-  void remove(const SeriesKey& key, Series& series, Uid uid, JobRecord& record);
-  bool drop_empty_series(std::size_t keep, Time empty_before);
+  void take(const Step& step, const Entry& entry, JournalEntry about);
+  Held& row_for(const SeriesKey& key, Totals& totals, Interned<Account>& account, Symbol resource, Time now);
+  void free_idle_slots(Time now);
+  void note_fold(const Symbol& job_namespace);
 
   std::set<Scope> scopes_;
-  /// Each key with its Prometheus name.
-  std::vector<std::pair<std::string, std::string>> cost_labels_;
   LedgerState state_;
+  Slots slots_;
+  Time next_sweep_;
+  /// The namespaces whose folds have been logged.
+  std::set<Symbol> folding_;
+  /// The stored size of each empty series.
+  std::map<SeriesKey, std::size_t> empty_bytes_;
   std::uint64_t revision_ = 0;
   std::uint64_t drift_ = 0;
   Journal journal_;

@@ -1,20 +1,14 @@
-// The ledger's accelerator time and incidents, each bounded in number.
+// The ledger's accelerator time and incidents.
 
 #include <algorithm>
-#include <tuple>
 
+#include "metrics/ledger/incidents.hpp"
 #include "metrics/ledger/ledger.hpp"
 
 namespace metrics {
 namespace {
 
-/// The key under which `resource` is totalled in `totals`.
-template <class Map>
-Symbol within_limit(const Map& totals, const Symbol& resource) {
-  return totals.size() < Ledger::max_resources || totals.contains(resource) ? resource : Symbol("other");
-}
-
-/// A record keeps a label that is empty, since that is frozen too. To Prometheus it is no label.
+/// A record keeps a label that is empty, since that is fixed too. To Prometheus it is no label.
 Interned<Account> without_empty_labels(const Interned<Account>& account) {
   const auto is_empty = [](const auto& label) { return label.second.empty(); };
   if (std::ranges::none_of(account->labels, is_empty)) return account;
@@ -23,66 +17,73 @@ Interned<Account> without_empty_labels(const Interned<Account>& account) {
   return stripped;
 }
 
+Held* find_row(Totals& totals, const Interned<Account>& account, const Symbol& resource) {
+  const auto rows = totals.held.find(without_empty_labels(account));
+  if (rows == totals.held.end()) return nullptr;
+  const auto row = rows->second.find(resource);
+  return row == rows->second.end() ? nullptr : &row->second;
+}
+
+bool has_room_for(const Totals& totals, const Symbol& resource) {
+  std::set<Symbol> resources;
+  for (const auto& rows : totals.held) {
+    for (const auto& row : rows.second) resources.insert(row.first);
+  }
+  return resources.size() < max_resources || resources.contains(resource);
+}
+
 }  // namespace
 
-void Ledger::assign_account(const Entry& entry, const Job& job) {
-  const auto& current = *entry.record->account;
-  const auto& tags = *job.tags;
-  // A job can be moved to another queue until it is admitted.
-  const bool follows_queue =
-      entry.record->holdings.empty() && current.queue != tags.queue && current.queue != "other";
-  const auto lacks = [&](const auto& label) { return !current.labels.contains(label.second); };
-  if (!follows_queue && std::ranges::none_of(cost_labels_, lacks)) return;
-
-  auto account = current;
-  if (follows_queue) account.queue = tags.queue;
-  for (const auto& [key, name] : cost_labels_) account.labels.try_emplace(name, value_of(tags.labels, key));
-  auto& held = entry.series->totals.held;
-  if (const auto key = without_empty_labels(account); !key.empty() && !held.contains(key)) {
-    std::size_t in_all = 0;
-    for (const auto& one : state_.series) in_all += one.second.totals.held.size();
-    if (held.size() < max_accounts_per_series && in_all < max_accounts) {
-      held[key];
-    } else {
-      if (!account.queue.empty()) account.queue = "other";
-      for (auto& label : account.labels) label.second = "other";
-    }
+Held& Ledger::row_for(const SeriesKey& key, Totals& totals, Interned<Account>& account, Symbol resource,
+                      Time now) {
+  if (auto* row = find_row(totals, account, resource)) return *row;
+  if (!has_room_for(totals, resource)) resource = folded;
+  if (*resource == folded) note_fold(key.job_namespace);
+  if (auto* row = find_row(totals, account, resource)) return *row;
+  const auto take_slot = [&] {
+    return slots_.take(key.job_namespace, *without_empty_labels(account), resource);
+  };
+  bool taken = take_slot();
+  if (!taken) {
+    free_idle_slots(now);
+    taken = take_slot();
   }
-  entry.record->account = account;
-  drift();
+  if (!taken) {
+    account = fold(*account);
+    note_fold(key.job_namespace);
+  }
+  return totals.held[without_empty_labels(account)][resource];
 }
 
-void Ledger::accrue(const Entry& entry, std::span<const Accrual> accruals) {
-  if (accruals.empty()) return;
-  auto& held = entry.series->totals.held[without_empty_labels(entry.record->account)];
-  for (const auto& [resource, activity, amount] : accruals)
-    held[within_limit(held, resource)][activity] += amount;
-  drift();
+void Ledger::note_fold(const Symbol& job_namespace) {
+  ++state_.folds;
+  if (folding_.insert(job_namespace).second) journal_.folding.push_back(job_namespace);
 }
 
-void Ledger::bill(Series& series, Outcome outcome, const Accelerators& time) {
-  auto& billed = series.totals.billed;
-  for (const auto& [resource, amount] : time) {
-    if (is_known(outcome))
-      billed[within_limit(billed, resource)][outcome] += static_cast<std::uint64_t>(amount);
-  }
+void Ledger::accrue(const SeriesKey& key, Interned<Account>& account, const Accelerator& held,
+                    const Per<Activity, std::chrono::seconds>& time, Time now) {
+  auto& series = state_.series[key];
+  auto& row = row_for(key, series.totals, account, held.resource, now);
+  for (const auto activity : all<Activity>)
+    row[activity] +=
+        static_cast<std::uint64_t>(held.amount) * static_cast<std::uint64_t>(time[activity].count());
+  row.last = now;
+  series.empty_since = {};
   touch();
 }
 
+void Ledger::bill(Series& series, std::span<const RunTime> time) {
+  auto& billed = series.totals.billed;
+  for (const auto& [outcome, resource, amount] : time) {
+    const bool fits = billed.size() < max_resources || billed.contains(resource);
+    if (is_known(outcome)) billed[fits ? resource : Symbol(folded)][outcome] += amount;
+    touch();
+  }
+}
+
 void Ledger::add_incident(Incident incident, Time now) {
-  auto& incidents = state_.incidents;
   if (*incident.at + incident_lifetime <= now) return;
-  // Two incidents with the same labels would be the same series twice.
-  const auto labels = [](const Incident& one) {
-    return std::tie(one.series, one.job_name, one.type, one.cause, one.pod, one.node, one.exit_code);
-  };
-  std::erase_if(incidents, [&](const auto& other) {
-    return other.uid == incident.uid && labels(other) == labels(incident);
-  });
-  for (auto& other : incidents) other.superseded |= labels(other) == labels(incident);
-  const auto place = std::ranges::upper_bound(incidents, incident.at, {}, &Incident::at);
-  incidents.insert(place, std::move(incident));
-  if (incidents.size() > max_incidents) incidents.erase(incidents.begin());
+  state_.incidents = with_incident(std::move(state_.incidents), std::move(incident));
   touch();
 }
 

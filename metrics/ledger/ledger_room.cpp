@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "metrics/ledger/format.hpp"
+#include "metrics/ledger/incidents.hpp"
 #include "metrics/ledger/ledger.hpp"
 
 namespace metrics {
@@ -9,80 +11,94 @@ namespace {
 
 using namespace std::chrono_literals;
 
-void note_emptiness(Series& series, Time now) {
-  const bool empty = series.jobs.empty() && series.children.empty() && series.retired == 0;
-  series.empty_since = empty ? series.empty_since.or_else(now) : Stamp();
+bool is_empty(const Series& series, Time now) {
+  if (!series.jobs.records.empty() || !series.children.records.empty() || series.jobs.retired > 0)
+    return false;
+  return std::ranges::all_of(series.totals.held, [&](const auto& rows) {
+    return std::ranges::all_of(rows.second, [&](const auto& row) { return *row.second.last + 1min < now; });
+  });
 }
 
 }  // namespace
 
-void Ledger::erase(const SeriesKey& key, Uid uid, Time now) {
-  auto& series = state_.series.at(key);
-  series.jobs.erase(uid);
-  note_emptiness(series, now);
+void Ledger::erase(const SeriesKey& key, Uid uid) {
+  const auto entry = find(key, uid);
+  invariant(entry && entry.record->counted.gone, "only a job that is counted as deleted can be erased");
+  entry.series->jobs.records.erase(uid);
   drift();
 }
 
 void Ledger::retire(const Job& job) {
-  auto& series = state_.series.at(job.series());
-  series.retired += series.jobs.erase(job.uid);
-  series.horizon = std::max<Stamp>(series.horizon, *job.created + 1s);
+  state_.series.at(job.series()).jobs.retire(job.uid, job.created);
   drift();
 }
 
-void Ledger::retire_children(const Scope& scope, const Kind& owner_kind, Time seen_until, Time now) {
-  for (auto& entry : state_.series) {
-    if (entry.first.kind != owner_kind || !scope.covers(entry.first.job_namespace)) continue;
-    auto& series = entry.second;
-    drift_ += std::erase_if(series.children, [&](const auto& child) {
-      const auto created = child.second.finished_and_created;
-      if (!created || *created >= seen_until) return false;
-      series.child_horizon = std::max<Stamp>(series.child_horizon, *created + 1s);
-      return true;
-    });
-    note_emptiness(series, now);
+void Ledger::retire_children(const Scope& scope, const Kind& owner_kind, Time seen_until) {
+  for (auto& [key, series] : state_.series) {
+    if (key.kind != owner_kind || !scope.covers(key.job_namespace)) continue;
+    auto& children = series.children;
+    for (auto next = children.records.begin(); next != children.records.end();) {
+      const auto [id, record] = *next++;
+      if (!record.finished_and_created || *record.finished_and_created >= seen_until) continue;
+      children.retire(id, record.finished_and_created);
+      children.delete_retired(1);
+      drift();
+    }
   }
 }
 
 void Ledger::expire(Time now) {
-  for (auto& entry : state_.series) note_emptiness(entry.second, now);
-  if (drop_empty_series(0, now - series_lifetime + 1s)) touch();
-  if (drop_empty_series(max_empty_series, Time::max())) touch();
   revision_ += std::erase_if(state_.incidents,
                              [&](const Incident& one) { return *one.at + incident_lifetime <= now; });
+  drop_empty_series(now);
 }
 
-bool Ledger::make_room(Time now, bool desperate) {
-  const auto empty = static_cast<std::size_t>(std::ranges::count_if(
-      state_.series, [](const auto& entry) { return static_cast<bool>(entry.second.empty_since); }));
-  // A series that has only just emptied has counts that nobody has scraped yet.
-  if (drop_empty_series(empty / 2, desperate ? Time::max() : now - 1h)) return true;
-  auto& incidents = state_.incidents;
-  if (!desperate || incidents.empty()) return false;
-  incidents.erase(incidents.begin(), incidents.end() - static_cast<std::ptrdiff_t>(incidents.size() / 2));
-  return true;
+/// A total that is served for ever costs little, so slots are only freed when one is wanted.
+void Ledger::free_idle_slots(Time now) {
+  if (now < next_sweep_) return;
+  next_sweep_ = now + 1min;
+  for (auto& entry : state_.series) {
+    auto& held = entry.second.totals.held;
+    for (auto& [account, rows] : held) {
+      if (account.empty()) continue;
+      std::erase_if(rows, [&](const auto& row) { return *row.second.last + series_lifetime <= now; });
+    }
+    std::erase_if(held, [](const auto& rows) { return rows.second.empty(); });
+  }
+  slots_ = Slots(state_);
+}
+
+void Ledger::drop_empty_series(Time now) {
+  std::vector<std::pair<Stamp, SeriesKey>> empty;
+  std::size_t bytes = 0;
+  for (auto& [key, series] : state_.series) {
+    const bool was_empty = static_cast<bool>(series.empty_since);
+    series.empty_since = is_empty(series, now) ? series.empty_since.or_else(now) : Stamp();
+    if (!was_empty) empty_bytes_.erase(key);
+    if (!series.empty_since) continue;
+    auto& size = empty_bytes_[key];
+    if (size == 0) size = stored_bytes(key, series, now);
+    bytes += size;
+    empty.emplace_back(series.empty_since, key);
+  }
+  std::ranges::sort(empty, {}, [](const auto& entry) { return entry.first; });
+  auto left = empty.size();
+  for (const auto& [since, key] : empty) {
+    if (left <= max_empty_series && bytes <= max_empty_series_bytes && *since + series_lifetime > now) break;
+    bytes -= empty_bytes_.extract(key).mapped();
+    state_.series.erase(key);
+    folding_.erase(key.job_namespace);
+    --left;
+  }
+  if (left == empty.size()) return;
+  slots_ = Slots(state_);
+  touch();
 }
 
 std::size_t Ledger::record_count() const {
   std::size_t count = 0;
-  for (const auto& entry : state_.series) count += entry.second.jobs.size();
+  for (const auto& entry : state_.series) count += entry.second.jobs.records.size();
   return count;
-}
-
-/// Drops the series that have been empty longest, until `keep` empty ones are left.
-bool Ledger::drop_empty_series(std::size_t keep, Time empty_before) {
-  std::vector<std::pair<Stamp, SeriesKey>> empty;
-  for (const auto& [key, series] : state_.series) {
-    const auto since = series.empty_since;
-    if (since && series.children.empty() && (keep > 0 || *since < empty_before))
-      empty.emplace_back(since, key);
-  }
-  if (empty.size() <= keep) return false;
-  std::ranges::sort(empty);
-  empty.resize(empty.size() - keep);
-  std::size_t dropped = 0;
-  for (const auto& [since, key] : empty) dropped += *since < empty_before ? state_.series.erase(key) : 0;
-  return dropped > 0;
 }
 
 }  // namespace metrics

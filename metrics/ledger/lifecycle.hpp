@@ -4,7 +4,7 @@
 #include <optional>
 #include <utility>
 
-#include "metrics/ledger/records.hpp"
+#include "metrics/ledger/job_record.hpp"
 
 namespace metrics {
 
@@ -22,15 +22,20 @@ struct Observation {
 
 /// What one observation adds.
 struct Step {
-  JobRecord record;
-  Counts counts;
-  std::optional<std::pair<JobState, JobState>> transition;
-  std::optional<std::chrono::seconds> wait;
+  Counted counted;
+  Counts counts{};
+  std::optional<std::pair<JobState, JobState>> transition{};
+  std::optional<std::chrono::seconds> wait{};
   /// From start to finish, with the first success and with the first failure.
-  std::optional<std::chrono::seconds> run;
+  std::optional<std::chrono::seconds> run{};
+  std::optional<EndedRun> ended{};
 };
 
 /// Pure: the same job seen twice yields no second count. `before` is null for a job that has no record.
-[[nodiscard]] Step advance(const JobRecord* before, const Job& job, const Observation& observation);
+[[nodiscard]] Step advance(const Counted* before, const Job& job, const Observation& observation);
+/// The job is gone, and is known by its UID alone.
+[[nodiscard]] Step vanish(const Counted& before, Time now);
+/// The job has restarted once more than its status is sure of.
+[[nodiscard]] Step confirm_restart(const Counted& before, const Job& job);
 
 }  // namespace metrics

@@ -5,96 +5,180 @@
 namespace metrics {
 namespace {
 
-std::uint64_t product(std::int64_t amount, std::chrono::seconds length) {
-  return static_cast<std::uint64_t>(amount) * static_cast<std::uint64_t>(length.count());
+using namespace std::chrono_literals;
+
+/// Whether a watch that proved `time` is still on time, with its next proof.
+bool is_recent(Stamp time, Time now) { return now - *time <= Meter::proof_interval + 4s; }
+
+/// An end can only be put at its event's arrival if the pod is known to have held a moment before.
+bool is_fresh(const Holder& holder, Stamp proved, const Arrival& arrival) {
+  return arrival.live && is_recent(std::max(proved, holder.scheduled), arrival.now);
 }
 
-class Meter {
- public:
-  Meter(JobRecord& record, const Reading& reading) : record_(record), reading_(reading) {}
-
-  void add(const Pod& pod, const Accelerators& accelerators, Stamp since) {
-    const auto from = *std::max(since, record_.metered_until);
-    const auto to = pod.holds() ? reading_.until : std::min(*pod.ended, reading_.until);
-    if (!since || from >= to) return;
-    const auto& outage = reading_.outage;
-    // No pod has held anything before the API server created it, whatever another clock says.
-    const auto accrues_from = std::max({from, *pod.created, record_.adopted ? outage.until : Time{}});
-    const auto unobserved = between(std::max(accrues_from, outage.from), std::min(to, outage.until));
-    for (const auto& [resource, amount] : accelerators) {
-      auto holding = std::ranges::find(record_.holdings, resource, &Holding::resource);
-      if (holding == record_.holdings.end()) holding = record_.holdings.insert(holding, {resource});
-      holding->total += product(amount, between(from, to));
-      if (!reading_.in_run) holding->settled += product(amount, between(from, to));
-      accrue(resource, Activity::unobserved, product(amount, unobserved));
-      accrue(resource, reading_.activity, product(amount, between(accrues_from, to) - unobserved));
-      metered_ = true;
-    }
-  }
-
-  std::vector<Accrual> finish() && {
-    if (metered_) record_.metered_until = reading_.until;
-    return std::move(accruals_);
-  }
-
- private:
-  void accrue(const Symbol& resource, Activity activity, std::uint64_t amount) {
-    if (amount == 0) return;
-    for (auto& accrual : accruals_) {
-      if (accrual.resource != resource || accrual.activity != activity) continue;
-      accrual.amount += amount;
-      return;
-    }
-    accruals_.push_back({resource, activity, amount});
-  }
-
-  JobRecord& record_;
-  const Reading& reading_;
-  std::vector<Accrual> accruals_;
-  bool metered_ = false;
-};
+void describe(Holder& holder, const Pod& pod) {
+  holder.job_namespace = pod.job_namespace;
+  holder.node = pod.node;
+  holder.job_kind = pod.job_kind;
+  holder.owner = pod.owner;
+  holder.labels = pod.labels;
+  holder.accelerators = pod.accelerators;
+}
 
 }  // namespace
 
-std::vector<Accrual> meter(JobRecord& record, Pods pods, const Reading& reading) {
-  Meter meter(record, reading);
-  for (const auto* pod : pods) {
-    if (!pod->accelerators.empty()) meter.add(*pod, *pod->accelerators, pod->scheduled);
-    if (!pod->claimed.empty() && pod->scheduled) {
-      meter.add(*pod, *pod->claimed, std::max(pod->scheduled, pod->claimed_since));
+void Meter::add_to_list(const Object& object, std::string_view version, Time now) {
+  if (const auto* claim = std::get_if<Claim>(&object)) {
+    // A pod that has ended since the last proof may have paid for a claim that it shared.
+    return note_claim(*claim,
+                      claim->exclusive ? position_.until : std::max(position_.until, position_.last_end));
+  }
+  const auto* pod = std::get_if<Pod>(&object);
+  auto found = holders_.find(uid_of(object));
+  if (pod == nullptr || pod->node.empty()) {
+    const auto* other = std::get_if<Unrelated>(&object);
+    if (found != holders_.end() && other != nullptr && other->unreadable) found->second.list = list_;
+    return;
+  }
+  const auto ended = pod->finished() ? end_of(*pod, false, now) : Stamp();
+  // After a gap, only its version or its time can tell whether a pod had ended by the cursor.
+  if (found == holders_.end() && pod->finished() &&
+      (is_unchanged(version) || ended <= std::max(proved_, position_.last_end))) {
+    return;
+  }
+  auto& holder = found != holders_.end() ? found->second : admit(*pod, position_.until, now);
+  describe(holder, *pod);
+  holder.list = list_;
+  if (pod->finished()) end(pod->uid, holder, std::max(ended, proved_));
+}
+
+void Meter::end_pod_list(const Cursor& version, Time began) {
+  for (auto& [uid, holder] : holders_) {
+    if (holder.list != list_) end(uid, holder, proved_);
+  }
+  // A list of the past says nothing of the time since.
+  if (std::exchange(cursor_, version) != version) prove(began);
+}
+
+void Meter::begin_claim_list() {
+  for (auto& entry : claims_) entry.second.released = true;
+}
+
+void Meter::apply(const Object& object, Change change, const Arrival& arrival) {
+  const bool deleted = change == Change::deleted;
+  const auto* pod = std::get_if<Pod>(&object);
+  if (pod == nullptr) {
+    const auto* other = std::get_if<Unrelated>(&object);
+    if (const auto* claim = std::get_if<Claim>(&object); claim != nullptr && !deleted)
+      return note_claim(*claim, {});
+    if (other == nullptr || !other->unreadable) remove(uid_of(object), arrival);
+    return;
+  }
+  const auto found = holders_.find(pod->uid);
+  const bool known = found != holders_.end();
+  const bool over = deleted || pod->finished();
+  // Binding a pod is an event of its own, so one that is first seen to be over has been paid for.
+  if (pod->node.empty() || (!known && over && change != Change::added)) return;
+  // A pod that was bound before the meter's position and is not new may have been unreadable for a while.
+  auto& holder =
+      known ? found->second : admit(*pod, change == Change::added ? Stamp() : position_.until, arrival.now);
+  describe(holder, *pod);
+  if (!over) return;
+  const auto ended = end_of(*pod, known && is_fresh(holder, proved_, arrival), arrival.now);
+  end(pod->uid, holder, known ? std::max(ended, proved_) : ended);
+}
+
+Holder& Meter::admit(const Pod& pod, Stamp not_before, Time now) {
+  auto& holder = holders_[pod.uid];
+  // No pod has held anything before the API server created it, or begins later than it is seen to hold.
+  holder.scheduled = std::min<Stamp>(std::max(pod.scheduled, pod.created).or_else(now), now);
+  holder.paid_until = std::max(holder.scheduled, not_before);
+  holder.list = list_;
+  if (holder.paid_until < position_.until) debtors_.push_back(pod.uid);
+  return holder;
+}
+
+/// A time from a node's clock is only believed if the API server's own bears it out.
+Stamp Meter::end_of(const Pod& pod, bool on_arrival, Time now) const {
+  if (pod.ended && pod.ended >= proved_ && *pod.ended <= now) return pod.ended;
+  if (on_arrival) return now;
+  const auto latest = pod.ended.or_else(pod.last_change);
+  return *latest <= now ? latest : Stamp();
+}
+
+void Meter::end(Uid uid, Holder& holder, Stamp at) {
+  if (holder.ended) return;
+  holder.ended = std::max(at, holder.paid_until);
+  debtors_.push_back(uid);
+}
+
+void Meter::note_claim(const Claim& claim, Stamp paid_until) {
+  auto& devices = claims_.try_emplace(claim.uid, Devices{{}, {}, paid_until}).first->second;
+  devices.accelerators = claim.accelerators;
+  devices.released = false;
+  std::erase_if(devices.pods, [&](Uid pod) { return std::ranges::count(claim.pods, pod) > 0; });
+  devices.pods.insert(devices.pods.end(), claim.pods.begin(), claim.pods.end());
+  claims_changed_ = true;
+}
+
+void Meter::remove(Uid uid, const Arrival& arrival) {
+  if (const auto pod = holders_.find(uid); pod != holders_.end()) {
+    end(uid, pod->second, is_fresh(pod->second, proved_, arrival) ? Stamp(arrival.now) : proved_);
+  } else if (const auto claim = claims_.find(uid); claim != claims_.end()) {
+    auto& devices = claim->second;
+    claims_changed_ = devices.released = true;
+    if (!devices.paid_until &&
+        std::ranges::none_of(devices.pods, [&](Uid one) { return holders_.contains(one); }))
+      claim_left_ = arrival.now;
+  }
+}
+
+std::optional<std::chrono::seconds> Meter::next_proof(Time now) const {
+  if (holders_.empty() && !awaits_a_pod()) return std::nullopt;
+  return is_recent(proved_, now) ? proof_interval : 3s;
+}
+
+void Meter::collect(const std::function<void(const Usage&)>& pay) {
+  invariant(proved_ >= position_.until, "the meter has gone back");
+  const bool moved = std::exchange(position_.until, proved_) != proved_;
+  if (std::exchange(claims_changed_, false) || moved || !debtors_.empty()) collect_claims(pay);
+  // Returns whether the pod is paid for in full.
+  const auto collect_from = [&](std::pair<const Uid, Holder>& entry) {
+    auto& holder = entry.second;
+    if (const auto until = due(holder); until > holder.paid_until) {
+      const auto from = std::exchange(holder.paid_until, until);
+      if (!holder.accelerators.empty()) pay({entry.first, holder, *holder.accelerators, *from, *until});
     }
+    position_.last_end = std::max(position_.last_end, holder.ended);
+    return static_cast<bool>(holder.ended);
+  };
+  for (const auto uid : std::exchange(debtors_, {})) {
+    if (const auto found = holders_.find(uid); found != holders_.end() && collect_from(*found))
+      holders_.erase(found);
   }
-  return std::move(meter).finish();
+  if (!moved) return;
+  for (auto& entry : holders_) collect_from(entry);
 }
 
-Accelerators take_bill(JobRecord& record, const EndedRun& run) {
-  Accelerators bill;
-  for (auto& holding : record.holdings) {
-    const auto open = holding.total - std::exchange(holding.settled, holding.total);
-    if (open > 0) bill.push_back({holding.resource, static_cast<std::int64_t>(open)});
+/// Of the pods that share a claim, the one that was scheduled first pays for as long as it holds.
+void Meter::collect_claims(const std::function<void(const Usage&)>& pay) {
+  for (auto entry = claims_.begin(); entry != claims_.end();) {
+    auto& devices = entry->second;
+    std::vector<std::pair<Stamp, Uid>> users;
+    for (const auto pod : devices.pods) {
+      if (const auto found = holders_.find(pod); found != holders_.end())
+        users.emplace_back(found->second.scheduled, pod);
+    }
+    std::ranges::sort(users);
+    for (const auto& [scheduled, pod] : users) {
+      const auto& holder = holders_.at(pod);
+      const auto from = std::max(scheduled, devices.paid_until);
+      if (due(holder) > from)
+        pay({pod, holder, devices.accelerators, *from, *(devices.paid_until = due(holder))});
+      if (holder.ended) std::erase(devices.pods, pod);
+    }
+    const bool needed = std::ranges::any_of(devices.pods, [&](Uid pod) { return holders_.contains(pod); });
+    entry = devices.released && !needed ? claims_.erase(entry) : std::next(entry);
   }
-  if (record.saw_pods || run.seconds == 0) return bill;
-  for (const auto& [resource, amount] : run.asked_for) {
-    bill.push_back({resource, static_cast<std::int64_t>(static_cast<std::uint64_t>(amount) * run.seconds)});
-  }
-  return bill;
-}
-
-Accelerators plausible_accelerators(const Shape& shape) {
-  constexpr std::int64_t most_replicas = 20'000;
-  constexpr std::int64_t most_devices = 200'000;
-  auto accelerators = shape.accelerators();
-  const bool plausible =
-      shape.sum(&Role::replicas) <= most_replicas && total(accelerators) <= most_devices * one_device;
-  return plausible ? accelerators : Accelerators();
-}
-
-Accelerators time_held(const JobRecord& record) {
-  Accelerators held;
-  for (const auto& holding : record.holdings) {
-    held.push_back({holding.resource, static_cast<std::int64_t>(holding.total)});
-  }
-  return held;
 }
 
 }  // namespace metrics

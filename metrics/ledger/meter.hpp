@@ -1,46 +1,118 @@
 #pragma once
 
+#include <functional>
+#include <string_view>
 #include <vector>
 
-#include "metrics/cluster/pod_index.hpp"
+#include "metrics/cluster/arrival.hpp"
 #include "metrics/ledger/records.hpp"
+#include "metrics/model/object.hpp"
 
 namespace metrics {
 
-/// The last time in which a job or its pods could not be watched. A process begins with one.
-struct Outage {
-  Time from{};
-  Time until{};
+/// A pod that is on a node, or whose last seconds there have not been paid for.
+struct Holder {
+  Symbol job_namespace;
+  Symbol node;
+  Kind job_kind;
+  Symbol owner;
+  Interned<Labels> labels;
+  Interned<Accelerators> accelerators;
+  Stamp scheduled;
+  Stamp paid_until;
+  /// Unknown while it holds.
+  Stamp ended;
+  /// The last list that showed it.
+  std::uint32_t list = 0;
 };
 
-/// What the meter needs to know besides the pods.
-struct Reading {
+/// One pod has held these accelerators for this time.
+struct Usage {
+  Uid pod;
+  const Holder& holder;
+  const Accelerators& accelerators;
+  Time from;
   Time until;
-  /// What the job has been doing since it was last metered.
-  Activity activity = Activity::running;
-  Outage outage{};
-  /// Whether the time belongs to a run that is under way, and so in the bill at its end.
-  bool in_run = true;
 };
 
-struct Accrual {
-  Symbol resource;
-  Activity activity;
-  std::uint64_t amount;
+/// Turns the lists and events of one pod watch, and of the ResourceClaims beside it, into `Usage`. Each
+/// second of each device comes out once. That also holds across processes, if each stores `position()` and
+/// the cursors together with what it did with the last `collect`, and the next begins with lists at those
+/// cursors.
+///
+/// It reads no clock, and goes no further than the watch has proved: silence yields nothing.
+class Meter {
+ public:
+  /// How long a pod watch lasts while its pods hold something, and so how far the meter is behind.
+  static constexpr std::chrono::seconds proof_interval{10};
+
+  /// `cursor` is empty if the pods' history up to `position` is lost.
+  Meter(const MeterPosition& position, Cursor cursor)
+      : position_(position), proved_(position.until), cursor_(std::move(cursor)) {}
+
+  void begin_pod_list() { ++list_; }
+  /// `object` is a pod, a claim or neither. The list may be of the cursor, or of any later version.
+  void add_to_list(const Object& object, std::string_view version, Time now);
+  /// The list of pods was asked for at `began`.
+  void end_pod_list(const Cursor& version, Time began);
+  /// Until the list shows a claim again, it is taken to be released.
+  void begin_claim_list();
+  void apply(const Object& object, Change change, const Arrival& arrival);
+  /// The pod watch has delivered all that happened up to `version`.
+  void move_cursor(std::string_view version) { cursor_ = version; }
+  /// The pod watch has delivered all that happened up to `until`.
+  void prove(Time until) { proved_ = std::max<Stamp>(proved_, until); }
+
+  /// How long the next watch should last. Nothing while no pod holds anything.
+  [[nodiscard]] std::optional<std::chrono::seconds> next_proof(Time now) const;
+
+  /// Hands out all that is known to have been held and has not been handed out. No list may be under way.
+  void collect(const std::function<void(const Usage&)>& pay);
+
+  [[nodiscard]] const MeterPosition& position() const { return position_; }
+  [[nodiscard]] const Cursor& cursor() const { return cursor_; }
+  /// Whether something is unpaid that a list at the cursor would show as paid.
+  [[nodiscard]] bool has_debtors() const { return !debtors_.empty(); }
+  /// Whether a claim has come and gone whose pod the pod watch may yet bring. That lasts a minute at most.
+  [[nodiscard]] bool awaits_a_pod() const {
+    return claim_left_ >= proved_ && *proved_ < *position_.until + std::chrono::minutes(1);
+  }
+  [[nodiscard]] Time proved() const { return *proved_; }
+  [[nodiscard]] const UidMap<Holder>& holders() const { return holders_; }
+  /// Whether a pod that is listed with this version is as it was at the cursor.
+  [[nodiscard]] bool is_unchanged(std::string_view version) const {
+    return !version.empty() && !is_older(cursor_, version);
+  }
+
+ private:
+  /// A claim keeps its own position, so that it is billed once however many pods share it.
+  struct Devices {
+    Accelerators accelerators;
+    /// With those that have left it, until they are paid for.
+    std::vector<Uid> pods;
+    Stamp paid_until;
+    bool released = false;
+  };
+
+  Holder& admit(const Pod& pod, Stamp not_before, Time now);
+  void end(Uid uid, Holder& holder, Stamp at);
+  void note_claim(const Claim& claim, Stamp paid_until);
+  void remove(Uid uid, const Arrival& arrival);
+  void collect_claims(const std::function<void(const Usage&)>& pay);
+  [[nodiscard]] Stamp end_of(const Pod& pod, bool on_arrival, Time now) const;
+  [[nodiscard]] Stamp due(const Holder& holder) const { return holder.ended.or_else(position_.until); }
+
+  MeterPosition position_;
+  Stamp proved_;
+  /// When a claim was last released of which no pod had been seen.
+  Stamp claim_left_;
+  Cursor cursor_;
+  std::uint32_t list_ = 0;
+  UidMap<Holder> holders_;
+  UidMap<Devices> claims_;
+  /// The holders that owe time before `position_.until`, or that have ended.
+  std::vector<Uid> debtors_;
+  bool claims_changed_ = false;
 };
-
-/// Adds to the record what the pods held between its `metered_until` and the reading, and returns what of
-/// that accrues. Pure: a second call for the same time adds nothing.
-[[nodiscard]] std::vector<Accrual> meter(JobRecord& record, Pods pods, const Reading& reading);
-
-/// Of each resource, the time to bill for `run`, which the record then forgets. It is what the pods held, or
-/// the estimate if none was ever seen.
-[[nodiscard]] Accelerators take_bill(JobRecord& record, const EndedRun& run);
-
-/// What an estimate multiplies. No cluster runs a job of more replicas than this allows, whatever a spec
-/// says.
-[[nodiscard]] Accelerators plausible_accelerators(const Shape& shape);
-
-[[nodiscard]] Accelerators time_held(const JobRecord& record);
 
 }  // namespace metrics

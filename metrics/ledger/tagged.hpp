@@ -56,6 +56,7 @@ class Writer {
   void field(unsigned tag, const std::map<Key, Value, Order>& entries) {
     for (const auto& entry : entries) put(tag, Pair<const Key, const Value>{entry.first, entry.second}, true);
   }
+  void retired(unsigned /*tag*/) {}
   void rest(const Symbol& unknown) { out_.bytes += *unknown; }
 
   [[nodiscard]] Time base() const { return base_; }
@@ -140,6 +141,10 @@ class Reader {
       get(found, pair);
       entries.insert_or_assign(std::move(key), std::move(value));
     });
+  }
+  /// Drops a field that only an earlier format has.
+  void retired(unsigned tag) {
+    each(tag, [](const Field&) {});
   }
   /// Keeps the fields that nothing has asked for.
   void rest(Symbol& unknown) const {

@@ -6,6 +6,7 @@
 #include <compare>
 #include <cstdint>
 #include <map>
+#include <numeric>
 #include <string>
 
 #include "metrics/model/job.hpp"
@@ -35,6 +36,7 @@ template <class Enum>
 struct Tally : Per<Enum, std::uint64_t> {
   Symbol unknown{};
 
+  [[nodiscard]] std::uint64_t sum() const { return std::reduce(this->values.begin(), this->values.end()); }
   bool operator==(const Tally&) const = default;
 };
 
@@ -61,17 +63,29 @@ struct Histogram {
 
 /// Whom held time is put down to.
 struct Account {
-  std::string queue;
+  std::string queue{};
   /// By their Prometheus names.
-  Labels labels;
-  Symbol unknown;
+  Labels labels{};
+  /// For pods of no job: the kind of their controller.
+  std::string owner{};
+  Symbol unknown{};
 
   auto operator<=>(const Account&) const = default;
+};
+
+/// The time for which one account has held one resource.
+struct Held : Tally<Activity> {
+  /// When some was last added.
+  Stamp last;
+
+  bool operator==(const Held&) const = default;
 };
 
 /// Everything cumulative about one series. Whole numbers only, so that nothing is lost in storage.
 /// Accelerator time is an amount, in hundredths of a device, times seconds.
 struct Totals {
+  using HeldTime = std::map<Interned<Account>, std::map<Symbol, Held>>;
+
   Counts counts;
   Stamp first_created;
   /// By the state that was left.
@@ -85,7 +99,7 @@ struct Totals {
   /// By resource: the time of runs that have ended.
   std::map<Symbol, Tally<Outcome>> billed;
   /// By account and resource: all time, as it accrues.
-  std::map<Interned<Account>, std::map<Symbol, Tally<Activity>>> held;
+  HeldTime held;
 
   bool operator==(const Totals&) const = default;
 };

@@ -29,11 +29,21 @@ constexpr double devices(Number amount) {
   return static_cast<double>(amount) / one_device;
 }
 
-/// Adds an entry if there is none.
+/// Tenants choose the names of resources, so a sum tells only this many apart, and only names this long.
+inline constexpr std::size_t max_resources = 16;
+inline constexpr std::size_t max_resource_name = 80;
+/// Stands for all the names, queues and labels that there is no room for.
+inline constexpr std::string_view folded = "other";
+
+/// Adds an entry if there is none. Past the limits, that is the entry `other`.
 inline std::int64_t& amount_of(Accelerators& accelerators, const Symbol& resource) {
   const auto found = std::ranges::find(accelerators, resource, &Accelerator::resource);
-  return found != accelerators.end() ? found->amount
-                                     : accelerators.emplace_back(Accelerator{resource}).amount;
+  if (found != accelerators.end()) return found->amount;
+  const bool fits = accelerators.size() < max_resources && resource->size() <= max_resource_name;
+  if (fits || *resource == folded) return accelerators.emplace_back(Accelerator{resource}).amount;
+  const Symbol other(folded);
+  const auto rest = std::ranges::find(accelerators, other, &Accelerator::resource);
+  return (rest != accelerators.end() ? *rest : accelerators.emplace_back(Accelerator{other})).amount;
 }
 
 inline void add(Accelerators& sum, const Accelerators& more, std::int32_t times = 1) {

@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <string>
 #include <string_view>
@@ -30,6 +31,8 @@ class Interned {
 
   /// Whether it holds the default value.
   [[nodiscard]] bool empty() const { return entry_ == nullptr; }
+  /// Orders values faster than their contents do, and differently in each process.
+  [[nodiscard]] std::uintptr_t id() const { return reinterpret_cast<std::uintptr_t>(entry_); }
   const Value& operator*() const { return entry_ != nullptr ? entry_->first : blank(); }
   const Value* operator->() const { return &**this; }
 

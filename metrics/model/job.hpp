@@ -138,8 +138,6 @@ struct Job : Identity {
   bool reconciled : 1 = false;
   /// The status shows active replicas.
   bool shows_active : 1 = false;
-  /// The status shows that it has been running.
-  bool has_been_running : 1 = false;
   bool suspend_requested : 1 = false;
   bool deleting : 1 = false;
   /// Its controller has decided the outcome, and is stopping the pods before it says so.
@@ -156,8 +154,6 @@ struct Job : Identity {
   bool counts_restarts : 1 = false;
   /// There has been one more restart if a new pod of the leading role exists.
   bool doubtful_restart : 1 = false;
-  /// `started` is its creation or its last resume, and is gone once it is suspended.
-  bool forgets_start : 1 = false;
   /// A child has the whole shape, and `shape` is only what the job overrides.
   bool shaped_by_child : 1 = false;
   /// Some of its pods know it only by name.

@@ -54,10 +54,21 @@ struct Warning {
 /// The accelerators allocated to a ResourceClaim.
 struct Claim {
   Uid uid;
-  /// Of the pods that share it, the one that is billed.
-  Uid holder;
+  /// The pods that use it. There is at least one.
+  std::vector<Uid> pods;
   Accelerators accelerators;
+  /// It was made for one pod, so no other can take it over.
+  bool exclusive = false;
 };
+
+struct Namespace {
+  Uid uid;
+  Symbol name;
+  /// Those that were asked for, by their Kubernetes keys.
+  Labels labels;
+};
+
+enum class Change : std::uint8_t { added, modified, deleted };
 
 /// An object that is of no interest, or no longer.
 struct Unrelated {
@@ -66,7 +77,7 @@ struct Unrelated {
   bool unreadable = false;
 };
 
-using Object = std::variant<Unrelated, Job, Child, Pod, Warning, Claim>;
+using Object = std::variant<Unrelated, Job, Child, Pod, Warning, Claim, Namespace>;
 
 [[nodiscard]] inline Uid uid_of(const Object& object) {
   return std::visit([](const auto& one) { return one.uid; }, object);

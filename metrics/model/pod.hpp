@@ -26,6 +26,8 @@ struct Loss {
   bool node_lost = false;
   /// It was seen as it happened, and not found in a list.
   bool witnessed = false;
+  /// It was there at the stored cursor, or may have been, so it has been counted if it counts.
+  bool before_cursor = false;
   /// Only read for the command line, as are all messages.
   std::string message{};
 };
@@ -50,7 +52,8 @@ struct Trouble {
 /// All that is kept of a pod.
 struct Pod {
   Uid uid;
-  /// The UID of its job or of a child of that. Where the pod carries neither, a `name_anchor`.
+  /// The UID of its job or of a child of that. Where the pod carries neither, a `name_anchor`. Zero for a pod
+  /// that shows no sign of a job, which only the meter keeps.
   Uid anchor;
   std::string name;
   Symbol job_namespace;
@@ -58,6 +61,12 @@ struct Pod {
   Symbol node;
   Symbol role;
   Symbol experiment;
+  /// The kind of job that its labels speak of, if they do.
+  Kind job_kind;
+  /// The kind of its controller; empty if it has none.
+  Symbol owner;
+  /// Those that were asked for, by their Kubernetes keys.
+  Interned<Labels> labels;
   Interned<Accelerators> accelerators;
   /// The devices that it has through ResourceClaims.
   Interned<Accelerators> claimed;
@@ -68,22 +77,25 @@ struct Pod {
   Stamp started;
   /// When it finished or went.
   Stamp ended;
-  /// When it took over a claim that another pod had been billed for.
-  Stamp claimed_since;
+  /// The latest of its timestamps.
+  Stamp last_change;
   std::optional<std::int32_t> index;
   std::int32_t container_restarts = 0;
   Phase phase = Phase::pending;
   bool anchored_by_name : 1 = false;
+  /// It bears the labels of a job, and nothing owns it.
+  bool orphaned : 1 = false;
   bool terminating : 1 = false;
   /// Running and not terminating, on a node that answers, with its main container up and none waiting.
   bool runs : 1 = false;
   /// Its main container has succeeded, whatever its sidecars do.
   bool done : 1 = false;
-  /// Deleted, and only remembered to be billed and as evidence.
+  /// Deleted, and only remembered as evidence.
   bool gone : 1 = false;
   /// The child of the job that owned it was deleted, so its own deletion says nothing about it.
   bool disowned : 1 = false;
 
+  [[nodiscard]] bool has_anchor() const { return anchor != Uid(); }
   [[nodiscard]] bool finished() const { return phase == Phase::succeeded || phase == Phase::failed; }
   [[nodiscard]] bool alive() const { return !gone && !finished(); }
   /// Whether its accelerators, if it has any, are taken.

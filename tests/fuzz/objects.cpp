@@ -7,11 +7,11 @@
 #include "json/documents.hpp"
 #include "metrics/exposition/exposition.hpp"
 #include "metrics/ledger/interruptions.hpp"
+#include "metrics/ledger/meter.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const metrics::Time now(std::chrono::hours(500'000));
   exporter::Options options;
-  options.selection.families = metrics::kind_families();
   exporter::Survey survey(options);
   try {
     json::read_documents(std::string(reinterpret_cast<const char*>(data), size),
@@ -25,11 +25,15 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   for (const auto& finding : findings.jobs) {
     const auto& job = *finding.report->job;
     const auto view = findings.inventory->view(*findings.inventory->find(job.uid));
-    ledger.apply(job, {now, std::nullopt, size % 2 == 0}, *view.shape);
-    const auto entry = ledger.find(job.series(), job.uid);
-    ledger.accrue(entry, meter(*entry.record, view.pods, {now}));
-    entry.record->was_whole = true;
-    static_cast<void>(review(*entry.record, view, count_heads(view), now + std::chrono::minutes(1)));
+    ledger.apply(job, {now, std::nullopt, size % 2 == 0});
+    auto& recovery = ledger.find(job.series(), job.uid).record->recovery;
+    recovery.wholeness = metrics::Wholeness::whole;
+    recovery = review(recovery, view, count_heads(view), now + std::chrono::minutes(1)).recovery;
+    metrics::Meter meter({now, now}, {});
+    for (const auto* pod : view.pods) meter.apply(*pod, metrics::Change::added, {.now = now});
+    meter.collect([&](const metrics::Usage& usage) {
+      if (usage.until <= usage.from || usage.until > now) std::abort();
+    });
     snapshot->live_jobs.jobs.push_back(finding.report);
   }
   if (metrics::decode(metrics::encode({}, ledger.state())).state != ledger.state()) std::abort();

@@ -29,7 +29,7 @@ struct Committing {
     reply(Status::ok);
   }
 
-  void add(const std::string& name) { ledger.apply(job_in(JobState::running, name), {new_year}, {}); }
+  void add(const std::string& name) { ledger.apply(job_in(JobState::running, name), {new_year}); }
 
   /// Lets time pass until something is due.
   CommitMachine::Action step() {
@@ -116,9 +116,26 @@ TEST_CASE_FIXTURE(Committing, "a rival's commit is adopted, with only this proce
   CHECK(decode(next().content).state.cursors == std::map<Scope, Cursor>{{own, "50"}});
 }
 
-TEST_CASE_FIXTURE(Committing, "the same ConfigMap at an earlier commit is a restore, and no cursor holds") {
-  CHECK(conflict_with(rival_ledger(0, 0)) == Type::restored);
+TEST_CASE_FIXTURE(Committing, "the same ConfigMap at an earlier version is a restore, and no cursor holds") {
+  change_until(5s);
+  next();
+  reply(Status::conflict);
+  next();
+  CHECK(committer.on_reply({Status::ok, {"map", "1"}, rival_ledger(0, 0), {}, {}}, at(elapsed)).type ==
+        Type::restored);
   CHECK(ledger.state().cursors.empty());
+}
+
+TEST_CASE_FIXTURE(Committing,
+                  "a backup that is written over the ledger is replaced, if any total in it is lower") {
+  Interned<Account> account;
+  ledger.accrue({"PyTorchJob", "team"}, account, gpus(1).front(), {{1s}}, new_year);
+  next();
+  reply(Status::ok);
+  SUBCASE("in the same ConfigMap") { CHECK(conflict_with(stored) == Type::rewriting); }
+  SUBCASE("in a new one") { CHECK(conflict_with(stored, "new") == Type::rewriting); }
+  SUBCASE("with higher counts") { CHECK(conflict_with(rival_ledger(1, 50), "new") == Type::rewriting); }
+  CHECK(decode(next().content).state == ledger.state());
 }
 
 TEST_CASE_FIXTURE(Committing, "a deleted ledger is written again from memory") {
@@ -146,26 +163,15 @@ TEST_CASE_FIXTURE(Committing, "a recreated ledger is overwritten if it is behind
 TEST_CASE_FIXTURE(Committing,
                   "a series that has expired meanwhile does not make a newer ledger look behind") {
   for (int i = 0; i < 9; ++i)
-    ledger.apply(job_in(JobState::running, std::to_string(i), "expired"), {new_year}, {});
+    ledger.apply(job_in(JobState::running, std::to_string(i), "expired"), {new_year});
   next();
   reply(Status::ok);
   SUBCASE("a ledger started anew") {
-    CHECK(conflict_with(rival_ledger(1, 5'000, new_year + 1h), "new") == Type::adopted);
+    CHECK(conflict_with(rival_ledger(1, 5'000, new_year + 1h), "new") == Type::rewriting);
   }
   SUBCASE("the same ledger, written again") {
     CHECK(conflict_with(rival_ledger(50, 2), "new") == Type::adopted);
   }
-}
-
-TEST_CASE_FIXTURE(Committing, "when room is short, empty series give way") {
-  for (int i = 0; i < 12'000; ++i) {
-    const auto job = job_in(JobState::running, "job", std::string(55, 'n') + std::to_string(i));
-    ledger.apply(job, {new_year}, {});
-    ledger.erase(job.series(), job.uid, new_year - 2h);
-  }
-  CHECK(next().content.size() <= CommitMachine::roomy_bytes);
-  reply(Status::ok);
-  CHECK(shown() == 1);
 }
 
 TEST_CASE_FIXTURE(Committing, "a damaged ledger stops the machine") {
@@ -203,8 +209,7 @@ TEST_CASE_FIXTURE(Committing,
   CHECK(elapsed == 76s);
 }
 
-TEST_CASE_FIXTURE(Committing, "a flush commits a moved cursor at once, and then nothing") {
-  ledger.set_cursor(own, "5");
+TEST_CASE_FIXTURE(Committing, "a flush commits at once, even with nothing new, and then nothing") {
   committer.flush(at(0s).steady);
   next();
   reply(Status::ok);
@@ -252,10 +257,14 @@ TEST_CASE_FIXTURE(Committing, "a full ledger names the ways out, serves the last
   CHECK(!request);
   CHECK(mentions(event.message, "Delete unfinished jobs"));
   CHECK(mentions(event.message, "--namespaces"));
+  CHECK(mentions(event.message, "namespace team takes the most"));
   CHECK(committer.bytes() > max_ledger_bytes);
   CHECK(shown() == 1);
 
-  for (int i = 0; i < 10'000; ++i) ledger.erase({"PyTorchJob", "team"}, Uid::of(std::to_string(i)), new_year);
+  for (int i = 0; i < 10'000; ++i) {
+    ledger.remove({"PyTorchJob", "team"}, Uid::of(std::to_string(i)), new_year);
+    ledger.erase({"PyTorchJob", "team"}, Uid::of(std::to_string(i)));
+  }
   next();
   reply(Status::ok);
   CHECK(shown() == 62'001);

@@ -63,11 +63,9 @@ status: {4})",
     return *this;
   }
   Scene& with_workload(std::string_view conditions) {
-    return with_object(
-        "Workload",
-        fmt::format(
-            "metadata: {{ownerReferences: [{{kind: PyTorchJob, uid: job}}]}}\nstatus: {{conditions: [{}]}}",
-            conditions));
+    return with_object("Workload", fmt::format("metadata: {{namespace: team, ownerReferences: [{{kind: "
+                                               "PyTorchJob, uid: job}}]}}\nstatus: {{conditions: [{}]}}",
+                                               conditions));
   }
 
   [[nodiscard]] JobView view() const { return inventory.view(*inventory.find(subject->uid)); }
@@ -272,7 +270,7 @@ TEST_CASE("a deleted pod is evidence for a while, even if it was replaced") {
   scene.inventory.remove(Unrelated{Uid::of("first")}, scene.arrival);
   CHECK(scene.with("worker", 0, up, "uid: second").with("master", 0, exited(1, "Error", 20)).cause() ==
         "oom worker-0");
-  scene.inventory.forget_expired(scene.arrival.now + afterlife);
+  scene.inventory.forget_expired(scene.arrival.now + afterlife, [](Origin) { return false; });
   CHECK(scene.cause() == "exit_code master-0");
 }
 

@@ -44,10 +44,12 @@ inline metrics::Pod worker(const std::string& name, std::chrono::seconds since =
   pod.uid = metrics::Uid::of(name);
   pod.anchor = metrics::Uid::of("one");
   pod.name = name;
+  pod.job_namespace = "team";
+  pod.job_kind = "PyTorchJob";
   pod.role = "worker";
   pod.node = "node-of-" + name;
   pod.accelerators = gpus(2);
-  pod.created = pod.scheduled = pod.started = new_year + since;
+  pod.created = pod.scheduled = pod.started = pod.last_change = new_year + since;
   pod.phase = metrics::Phase::running;
   pod.runs = true;
   return pod;
@@ -60,6 +62,7 @@ inline metrics::Pod lost(metrics::Pod pod, metrics::Cause cause, std::chrono::se
   trouble.loss = {cause, new_year + when, pod.started};
   pod.trouble = std::make_shared<metrics::Trouble>(trouble);
   pod.runs = false;
+  pod.last_change = new_year + when;
   pod.terminating = cause == metrics::Cause::pod_deleted;
   if (!pod.terminating) {
     pod.phase = metrics::Phase::failed;

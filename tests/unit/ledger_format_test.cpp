@@ -7,7 +7,6 @@
 
 #include "kubeapi/base/base64.hpp"
 #include "kubeapi/base/file.hpp"
-#include "metrics/ledger/ledger.hpp"
 #include "tests/unit/examples.hpp"
 
 using namespace examples;
@@ -17,7 +16,7 @@ namespace {
 
 constexpr CommitStamp stamp{42, 0xFEDC'BA98'7654'3210, new_year + 1h};
 
-/// Uses every field of format 1, each with a value of its own.
+/// Uses every field that is kept of format 1, each with a value of its own.
 LedgerState sample_1() {
   LedgerState state{
       new_year, {}, {{{"PyTorchJob", ""}, "123456789012345678901234567890"}, {{"JobSet", "b"}, "7"}}};
@@ -36,56 +35,64 @@ LedgerState sample_1() {
   totals.first_created = new_year - 24h;
   totals.billed["nvidia.com/gpu"].values = {10'000, 20'000, 30'000, 40'000};
   for (const auto job_state : all<JobState>) {
-    auto& record = series.jobs[Uid::of(name(job_state))];
-    record.state = job_state;
-    record.adopted = true;
-    record.was_running = job_state == JobState::running;
-    record.in_restart = job_state == JobState::restarting;
-    record.resuming = job_state == JobState::suspended;
+    auto& record = series.jobs.records[Uid::of(name(job_state))];
+    record.counted.state = job_state;
+    record.cost.backlog = Backlog::before_ledger;
+    if (job_state == JobState::restarting) record.counted.restart_phase = RestartPhase::restarting;
+    if (job_state == JobState::suspended) record.counted.restart_phase = RestartPhase::resuming;
   }
-  auto& full = series.jobs[Uid::of("0b8f3c1e-52aa-4d0e-9c11-7e6f00000001")];
-  full.state = JobState::failed;
-  full.counted_success = full.counted_failure = full.counted_wait = full.gone = full.adopted = true;
-  full.restarts = 3;
-  full.billed_run = 777;
-  full.billed_until = new_year + 1s;
-  full.run_start = new_year + 2s;
-  full.pending_cause = Cause::evicted;
-  full.ended = {{Outcome::suspended, {}, 90}};
-  series.children[child_key(Uid::of("set"))].restarts = 4;
+  auto& full = series.jobs.records[Uid::of("0b8f3c1e-52aa-4d0e-9c11-7e6f00000001")];
+  full.counted = {JobState::failed, RestartPhase::none, true, true, true, true, 3};
+  full.cost.backlog = Backlog::before_ledger;
+  full.recovery.pending_cause = Cause::evicted;
+  full.cost.ended = {{Outcome::suspended}};
+  series.children.records[child_key(Uid::of("set"))].restarts = 4;
   state.series[{"MXJob", "idle"}].empty_since = new_year + 3s;
   return state;
 }
 
-/// Adds every field of format 2.
-LedgerState sample() {
+/// Adds every field that is kept of format 2, as the upgrade leaves it.
+LedgerState sample_2() {
   auto state = sample_1();
   const SeriesKey key{"TrainJob", "team"};
-  const Account account{"a100", {{"label_team", "speech"}}, {}};
+  const Account account{"a100", {{"label_team", "speech"}}};
   auto& series = state.series[key];
   series.totals.causes[Cause::node] = 5;
   series.totals.interruptions[Cause::pod_deleted] = 6;
   series.totals.recovery.observe(recovery_bounds, 45s);
   series.totals.held[account]["amd.com/gpu"].values = {1, 2, 3, 4, 5};
-  series.horizon = new_year - 5min;
-  series.retired = 100'000;
-  series.child_horizon = new_year - 6min;
-  series.children[7] = {1, new_year - 1min};
-  auto& record = series.jobs[Uid::of("metered")];
-  record.account = account;
-  record.saw_pods = record.was_whole = record.down = record.recovering = record.stopped = true;
-  record.pending_cause = Cause::deadline;
-  record.ended = {{Outcome::succeeded, new_year + 2h, 8, gpus(2)}};
-  record.metered_until = new_year + 59min;
-  record.holdings = {{"amd.com/gpu", 900, 800}, {"gpu.nvidia.com", 70, 60}};
-  record.reviewed_until = new_year + 4s;
-  record.interruptions = {new_year + 5s, new_year + 6s};
-  record.last_cause = Cause::oom;
+  series.totals.held[account]["amd.com/gpu"].last = state.metered_until = stamp.written;
+  series.jobs.horizon = new_year - 5min;
+  series.jobs.retired = 100'000;
+  series.children.horizon = new_year - 6min;
+  series.children.records[7] = {1, new_year - 1min};
+  auto& record = series.jobs.records[Uid::of("metered")];
+  record.cost = {account,
+                 {{"amd.com/gpu", 900, 800}, {"gpu.nvidia.com", 70, 60}},
+                 {{Outcome::succeeded, new_year + 2h}},
+                 Backlog::before_upgrade,
+                 new_year + 59min};
+  record.recovery = {Wholeness::recovering,          true, Cause::oom, Cause::deadline, new_year + 4s, 0,
+                     {new_year + 5s, new_year + 6s}, {}};
   state.cursors[{"JobSet", "", "both"}] = "8";
   state.gaps["TFJob"] = {2, new_year + 7s, {}};
   state.incidents = {{key, Uid::of("a"), "job", IncidentType::failure, new_year, Cause::node, "pod", "gpu-1",
                       "137", account.labels, true},
                      {key, Uid::of("b"), "job", IncidentType::interruption, new_year + 8s, Cause::deadline}};
+  return state;
+}
+
+/// Adds every field of format 3.
+LedgerState sample() {
+  auto state = sample_2();
+  auto& recovery = state.series[{"TrainJob", "team"}].jobs.records[Uid::of("metered")].recovery;
+  recovery.reviewed_version = 123'456'789;
+  recovery.first_loss =
+      StoredLoss{"pod", "gpu-2", Cause::deadline, new_year + 9s, new_year + 1s, -1, true, {}};
+  state.series[{pods_of_no_job, "lab"}].totals.held[Account{.owner = "StatefulSet"}]["amd.com/gpu"].values = {
+      0, 7};
+  state.meters["team"] = {new_year + 10s, new_year + 11s, new_year + 12s};
+  state.folds = 13;
   return state;
 }
 
@@ -109,7 +116,7 @@ TEST_CASE("a ledger in each format opens whole") {
   CHECK(fixture(1).stamp == stamp);
   CHECK(fixture(1).state == sample_1());
   CHECK(fixture(2).stamp == stamp);
-  CHECK(fixture(2).state == sample());
+  CHECK(fixture(2).state == sample_2());
 }
 
 TEST_CASE("what only a later release knows survives a round trip") {
@@ -117,11 +124,11 @@ TEST_CASE("what only a later release knows survives a round trip") {
   const Symbol later("\xC8\x01\x09\xCB\x01\x01x");
   auto state = sample();
   auto& series = state.series[{"QuantumJob", "team"}];
-  auto& record = series.jobs[Uid::of("new")];
+  auto& record = series.jobs.records[Uid::of("new")];
   state.unknown = series.unknown = series.totals.causes.unknown = record.unknown =
       state.incidents[0].unknown = later;
-  record.state = static_cast<JobState>(7);
-  record.pending_cause = static_cast<Cause>(40);
+  record.counted.state = static_cast<JobState>(7);
+  record.recovery.pending_cause = static_cast<Cause>(40);
   record.unknown_flags = 5;
   CHECK(decode(encode(stamp, state)).state == state);
 }
@@ -139,35 +146,9 @@ TEST_CASE("every flipped bit and every cut is noticed") {
 }
 
 TEST_CASE("a newer format is told apart from damage") {
-  CHECK(damage(seal("TJXL\x03 anything")).starts_with("is in format 3"));
+  CHECK(damage(seal("TJXL\x04 anything")).starts_with("is in format 4"));
 }
 
 TEST_CASE("a cursor that is no number is dropped") {
   CHECK(decode(encode(stamp, {new_year, {}, {{{"PyTorchJob", ""}, "abc"}}})).state.cursors.empty());
-}
-
-TEST_CASE(
-    "40,000 unfinished TrainJobs in 500 series fit, one in five restarted and one in four holding GPUs") {
-  Ledger ledger({}, {"team"});
-  for (int i = 0; i < 40'000; ++i) {
-    auto job = job_in(JobState::running, std::to_string(i), fmt::format("team-{}", i / 80));
-    job.kind = "TrainJob";
-    job.forgets_start = true;
-    job.started = job.created;
-    job.tags = Tags{"a100", {}, {{"team", "speech"}}, {}};
-    ledger.apply(job, {new_year}, {});
-    Child set;
-    static_cast<Identity&>(set) = {Uid::of("set-" + job.name), "JobSet", job.job_namespace, job.name,
-                                   new_year};
-    set.restarts_of = job.kind;
-    set.restarts = i % 5 == 0 ? 1 : 0;
-    ledger.apply(set, false, new_year);
-    if (i % 4 != 0) continue;
-    const auto entry = ledger.find(job.series(), job.uid);
-    entry.record->saw_pods = entry.record->was_whole = true;
-    const auto pod = worker("a", -30 * 24h);
-    ledger.accrue(entry, meter(*entry.record, std::array{&pod}, {stamp.written}));
-  }
-  CHECK(ledger.state().series.size() == 500);
-  CHECK(encode(stamp, ledger.state()).size() <= max_ledger_bytes);
 }

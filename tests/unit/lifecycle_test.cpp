@@ -10,24 +10,22 @@ namespace {
 
 /// Shows one job to `advance` again and again, and adds up what it counts.
 struct Life {
-  std::optional<JobRecord> record;
+  std::optional<Counted> record;
+  /// Such as "suspended@400 ", in seconds from the new year.
+  std::string runs;
   Counts counts;
   int waits = 0;
   int finishes = 0;
 
-  Step see(const Job& job, const Observation& observation = {new_year + 10h}) {
+  Step see(const Job& job, const Observation& observation = {new_year + 10h, new_year}) {
     auto step = advance(record ? &*record : nullptr, job, observation);
-    record = step.record;
+    record = step.counted;
+    if (const auto& run = step.ended)
+      runs.append(name(run->outcome)).append("@" + std::to_string((*run->at - new_year).count()) + " ");
     for (const auto counter : all<Counter>) counts[counter] += step.counts[counter];
     waits += step.wait ? 1 : 0;
     finishes += step.run ? 1 : 0;
     return step;
-  }
-  /// The seconds that an estimate would bill.
-  [[nodiscard]] std::string estimated() const {
-    Tally<Outcome> seconds;
-    for (const auto& run : record->ended) seconds[run.outcome] += run.seconds;
-    return text(seconds);
   }
 };
 
@@ -103,60 +101,29 @@ TEST_CASE("a wait without a timestamp is not guessed from a list") {
   CHECK(Life().see(job_in(running), {new_year + 5s, std::nullopt, false}).wait == 5s);
 }
 
-TEST_CASE("each run is estimated by how it ended, and time in the queue to nothing") {
+TEST_CASE("each run ends once, and in a replay at the time that the job states") {
   Life life;
   life.see(job_in(suspended));
   life.see(timed(running, 100s));
   life.see(timed(suspended, 100s, 400s));
   life.see(timed(suspended, 100s, 450s));
   life.see(timed(running, 1000s));
-  life.see(timed(succeeded, 1000s, 1500s), {new_year + 10h, std::nullopt, true});
-  CHECK(life.estimated() == "succeeded=500 suspended=300");
+  life.see(timed(succeeded, 1000s, 1500s), {new_year + 10h, new_year, true});
+  CHECK(life.runs == "suspended@400 succeeded@1500 ");
 }
 
-TEST_CASE("a job that ends while suspended is not billed again") {
-  Life life;
-  life.see(timed(running, 0s));
-  life.see(timed(suspended, 0s, 300s));
-  life.see(timed(failed, 0s, 9000s), {new_year + 10h, std::nullopt, true});
-  CHECK(life.estimated() == "suspended=300");
+TEST_CASE("a deletion ends a run only if one is under way") {
+  const Observation deletion{new_year + 1min, std::nullopt, true};
+  CHECK(Life().see(job_in(running), deletion).ended == EndedRun{Outcome::deleted, new_year + 1min});
+  CHECK(!Life().see(job_in(suspended), deletion).ended);
 }
 
-TEST_CASE("an MPIJob that fails, runs on and succeeds is billed in two parts") {
+TEST_CASE("an MPIJob that fails, runs on and succeeds has two runs") {
   Life life;
-  auto evicted = timed(failed, 0s, 100s);
-  evicted.may_go_on = evicted.has_been_running = true;
-  evicted.completed = {};
-  life.see(evicted);
+  life.see(timed(failed, 0s, 100s));
   life.see(timed(succeeded, 0s, 250s));
-  CHECK(life.estimated() == "succeeded=150 failed=100");
+  CHECK(life.runs == "failed@100 succeeded@250 ");
   CHECK(life.finishes == 2);
-}
-
-TEST_CASE("a TrainJob's start is remembered for its suspension") {
-  Life life;
-  auto job = timed(running, 100s);
-  job.forgets_start = true;
-  life.see(job);
-  job.state = suspended;
-  job.started = {};
-  job.state_since = new_year + 160s;
-  life.see(job);
-  CHECK(life.estimated() == "suspended=60");
-}
-
-TEST_CASE("a deletion that is replayed is not billed for the exporter's own downtime") {
-  CHECK(Life().see(timed(running, 0s), {new_year + 9h, std::nullopt, true}).record.ended.at(0).seconds ==
-        9 * 3'600);
-  CHECK(Life().see(timed(running, 0s), {new_year + 9h, new_year + 1h, true}).record.ended.at(0).seconds ==
-        3'600);
-}
-
-TEST_CASE("a job that never ran gets no estimate") {
-  Life life;
-  life.see(timed(created, 0s));
-  life.see(timed(failed, 0s, 6h));
-  CHECK(life.estimated().empty());
 }
 
 TEST_CASE("a resume that passes through Restarting is no restart, and a later one is") {
@@ -169,7 +136,7 @@ TEST_CASE("a job that keeps its state goes back to created only by way of a susp
   const auto state_on = [&](JobState own) {
     auto job = job_in(own);
     job.keeps_state = true;
-    return life.see(job).record.state;
+    return life.see(job).counted.state;
   };
   CHECK(state_on(running) == running);
   CHECK(state_on(created) == running);

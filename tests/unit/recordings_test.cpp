@@ -97,15 +97,21 @@ void check_problems(const LiveJobs& live, Node point) {
 void check_cost(const Totals& totals, Node truth) {
   std::int64_t held = 0;
   std::int64_t billed = 0;
+  std::int64_t lingering = 0;
   for (const auto& account : totals.held) {
-    for (const auto& resource : account.second) held += sum(resource.second) / one_device;
+    for (const auto& resource : account.second) {
+      held += sum(resource.second) / one_device;
+      lingering += static_cast<std::int64_t>(resource.second[Activity::lingering]) / one_device;
+    }
   }
   for (const auto& resource : totals.billed) billed += sum(resource.second) / one_device;
   const auto wanted = truth["held"].integer();
   const auto slack = truth["slack"].integer();
   CHECK(std::abs(held - wanted) <= slack);
   CHECK(billed <= held);
-  if (truth["successful"].integer() > 0 && !truth["still_held"]) CHECK(billed >= wanted * 3 / 4 - slack);
+  // What is not billed to a run was held after the run's end.
+  if (truth["successful"].integer() > 0 && !truth["still_held"])
+    CHECK(std::abs(billed + lingering - held) <= slack);
 }
 
 void check_totals(const LedgerState& state, const Totals& totals, Node truth) {
@@ -146,9 +152,13 @@ void replay(const std::string& folder, Node truth, const std::vector<std::string
     check_problems(cluster.tracker.live_jobs(), point);
   }
   play_until(moment(truth["duration"]));
+  cluster.prove();
   cluster.tracker.pass(cluster.now());
   const auto totals = [&] {
-    return cluster.state().series.empty() ? Totals() : cluster.state().series.begin()->second.totals;
+    const auto& series = cluster.state().series;
+    const auto found =
+        std::ranges::find_if(series, [](const auto& one) { return *one.first.kind != pods_of_no_job; });
+    return found == series.end() ? Totals() : found->second.totals;
   };
   if (truth["held"]) check_cost(totals(), truth);
   play_until(moment(truth["duration"]) + 10s);

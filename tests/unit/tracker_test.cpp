@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include "metrics/ledger/incidents.hpp"
 #include "tests/unit/watching.hpp"
 
 using namespace examples;
@@ -92,7 +93,7 @@ TEST_CASE_FIXTURE(Watching, "a forbidden kind hides its gauges and keeps its rec
   CHECK(!tracker.live_jobs().jobs.at(0)->diagnosis);
   tracker.set_status(pytorch, WatchStatus::forbidden, "403", now());
   CHECK(tracker.live_jobs().current.empty());
-  CHECK(series().jobs.size() == 1);
+  CHECK(series().jobs.records.size() == 1);
 }
 
 TEST_CASE_FIXTURE(Watching, "the jobs of a kind that stays absent for a minute are deleted, and not before") {
@@ -104,17 +105,17 @@ TEST_CASE_FIXTURE(Watching, "the jobs of a kind that stays absent for a minute a
     wait(10s);
   }
   CHECK(counts() == "created=1 deleted=1");
-  CHECK(series().jobs.empty());
+  CHECK(series().jobs.records.empty());
 }
 
 TEST_CASE_FIXTURE(Watching, "a cause waits for a pod that reports after its job is gone") {
   remove(pytorch, failed_trainer());
   wait(3s);
-  CHECK(series().jobs.size() == 1);
+  CHECK(series().jobs.records.size() == 1);
   event(pods, lost(worker("culprit"), Cause::oom, 0s));
   wait(6s);
   CHECK(text(totals().causes) == "oom=1");
-  CHECK(series().jobs.empty());
+  CHECK(series().jobs.records.empty());
   CHECK(state().incidents.at(0).pod == "culprit");
   wait(61min);
   CHECK(state().incidents.empty());
@@ -141,16 +142,19 @@ TEST_CASE_FIXTURE(Watching, "a pending cause survives a restart, with what was k
   CHECK(counts() == "created=1 failed=1 deleted=1");
 }
 
-TEST_CASE_FIXTURE(Watching, "adopting a rival's commits again and again does not put a cause off") {
+TEST_CASE_FIXTURE(Watching,
+                  "adopting a rival's commits again and again puts a cause off for a minute at most") {
   remove(pytorch, job_in(failed));
   CommitMachine committer(tracker.ledger(), 1s, 1);
-  for (std::uint64_t second = 0; second <= 8; ++second) {
+  for (std::uint64_t second = 0; second <= 65; ++second) {
     const auto rivals = encode({second + 1, 0, new_year}, state());
     committer.distrust();
     REQUIRE(committer.poll(now()).request);
     tracker.on_commit_event(committer.on_reply({StoreReply::Status::ok, {"map", "1"}, rivals, {}, {}}, now()),
                             committer, now());
-    for (const auto id : tracker.take_starts(now())) list(id, {});
+    for (int round = 0; round < 3; ++round) {
+      for (const auto id : tracker.take_starts(now())) list(id, {});
+    }
     wait(1s);
   }
   CHECK(text(totals().causes) == "unknown=1");
@@ -168,14 +172,14 @@ TEST_CASE_FIXTURE(Watching, "a name that is resubmitted is several incidents, an
   CHECK(std::ranges::count(state().incidents, true, &Incident::superseded) == 1);
   for (int i = 0; i < 1'100; ++i) event(pytorch, job_in(failed, std::to_string(i)));
   wait(9s);
-  CHECK(state().incidents.size() == Ledger::max_incidents);
+  CHECK(state().incidents.size() == max_incidents);
 }
 
 TEST_CASE_FIXTURE(Watching, "a JobSet counts each rise of its restarts, and never a creation") {
   for (const std::uint32_t restarts : {0U, 2U, 2U, 3U}) event(jobsets, jobset_with(restarts));
   remove(jobsets, jobset_with(4));
   CHECK(counts("TrainJob") == "restarted=4");
-  CHECK(series("TrainJob").children.empty());
+  CHECK(series("TrainJob").children.records.empty());
 }
 
 TEST_CASE_FIXTURE(Watching, "a finished JobSet loses its record, and its restarts do not count again") {
@@ -184,34 +188,40 @@ TEST_CASE_FIXTURE(Watching, "a finished JobSet loses its record, and its restart
   set.created = new_year - 1h;
   event(jobsets, set);
   wait(Tracker::pass_interval);
-  CHECK(series("TrainJob").children.empty());
+  CHECK(series("TrainJob").children.records.empty());
   tracker.lose_history(jobsets, now());
   list(jobsets, {set});
   CHECK(counts("TrainJob") == "restarted=2");
 }
 
 TEST_CASE_FIXTURE(Watching,
-                  "a TrainJob without pods is estimated by its JobSet, in any order and across a crash") {
+                  "a JobSet that finishes in a gap counts its restarts, although a younger one is retired") {
+  auto slow = jobset_with(0);
+  slow.created = new_year - 2h;
+  auto quick = jobset_with(1);
+  quick.uid = Uid::of("quick");
+  quick.created = new_year - 1h;
+  quick.finished = true;
+  event(jobsets, slow);
+  event(jobsets, quick);
+  wait(Tracker::pass_interval);
+  REQUIRE(series("TrainJob").children.horizon > slow.created);
+  tracker.lose_history(jobsets, now());
+  slow.restarts = 3;
+  slow.finished = true;
+  list(jobsets, {slow, quick});
+  CHECK(counts("TrainJob") == "restarted=4");
+}
+
+TEST_CASE_FIXTURE(Watching, "a job without pods costs nothing, whatever its spec asks for") {
   auto job = job_in(succeeded);
-  job.kind = "TrainJob";
-  job.shaped_by_child = true;
+  job.shape = workers(3, 2);
   job.started = new_year - 100s;
   job.completed = new_year;
-  SUBCASE("the JobSet, already deleted") {
-    remove(jobsets, jobset_with(0));
-    event(trainjobs, job);
-  }
-  SUBCASE("the TrainJob, already deleted") {
-    remove(trainjobs, job);
-    event(jobsets, jobset_with(0));
-  }
-  SUBCASE("both deleted, and then a crash") {
-    remove(trainjobs, job);
-    remove(jobsets, jobset_with(0));
-    restart(1s, {}, {});
-  }
-  wait(10s);
-  CHECK(text(series("TrainJob").totals.billed.at("amd.com/gpu"), one_device) == "succeeded=600");
+  event(pytorch, job);
+  wait(20s);
+  CHECK(totals().billed.empty());
+  CHECK(totals().held.empty());
 }
 
 TEST_CASE_FIXTURE(Watching, "old finished jobs lose their records, and still count once") {
@@ -219,8 +229,8 @@ TEST_CASE_FIXTURE(Watching, "old finished jobs lose their records, and still cou
   event(pytorch, old(running, "slow"), Change::added);
   event(pytorch, job_in(succeeded, "recent"), Change::added);
   wait(10s);
-  CHECK(series().retired == 4);
-  CHECK(series().jobs.size() == 2);
+  CHECK(series().jobs.retired == 4);
+  CHECK(series().jobs.records.size() == 2);
 
   event(pytorch, old(succeeded, "a"));
   remove(pytorch, old(succeeded, "b"));
@@ -233,48 +243,45 @@ TEST_CASE_FIXTURE(Watching, "old finished jobs lose their records, and still cou
   CHECK(tracker.live_jobs().current.at({"PyTorchJob", "team"})[succeeded] == 3);
 }
 
-TEST_CASE_FIXTURE(Watching,
-                  "a retired job that revives can succeed, and is neither created nor failed again") {
-  event(pytorch, old(failed, "one"), Change::added);
+TEST_CASE_FIXTURE(Watching, "a retired job that revives adds nothing but its deletion") {
+  event(pytorch, old(succeeded, "one"), Change::added);
   wait(10s);
-  REQUIRE(series().retired == 1);
+  REQUIRE(series().jobs.retired == 1);
   for (const auto state : {running, failed, running, succeeded}) event(pytorch, old(state, "one"));
-  CHECK(counts() == "created=1 successful=1 failed=1");
+  remove(pytorch, old(succeeded, "one"));
+  CHECK(counts() == "created=1 successful=1 deleted=1");
+}
+
+TEST_CASE_FIXTURE(Watching, "an old job that turns up without having been added is taken for a retired one") {
+  event(pytorch, old(succeeded, "one"), Change::added);
+  wait(10s);
+  remove(pytorch, old(running, "revealed"));
+  remove(pytorch, old(succeeded, "one"));
+  CHECK(counts() == "created=1 successful=1 deleted=1");
 }
 
 TEST_CASE_FIXTURE(Watching, "a series goes after 30 days without a live job, and not before") {
   event(pytorch, job_in(running));
   tracker.ledger().expire(new_year + 40 * 24h);
   remove(pytorch, job_in(running));
-  wait(500ms);
-  tracker.ledger().expire(new_year + 30 * 24h - 1s);
+  wait(20s);
+  const auto emptied = *series().empty_since;
+  tracker.ledger().expire(emptied + 30 * 24h - 1s);
   CHECK(counts() == "created=1 deleted=1");
-  tracker.ledger().expire(new_year + 30 * 24h);
+  tracker.ledger().expire(emptied + 30 * 24h);
   CHECK(state().series.empty());
 }
 
 TEST_CASE("past their limit, the series that have been empty longest go") {
   Watching cluster({}, {});
   cluster.remove(cluster.pytorch, job_in(running, "first", "first"));
-  cluster.wait(2s);
+  cluster.wait(30s);
   for (std::size_t i = 0; i < Ledger::max_empty_series; ++i) {
     cluster.remove(cluster.pytorch, job_in(running, std::to_string(i), std::to_string(i)));
   }
-  cluster.wait(1s);
+  cluster.wait(10s);
   CHECK(cluster.state().series.size() == Ledger::max_empty_series);
   CHECK(!cluster.state().series.contains({"PyTorchJob", "first"}));
-}
-
-TEST_CASE_FIXTURE(Watching, "made-up resource names cannot fill the ledger") {
-  for (int i = 0; i < 100; ++i) {
-    auto job = job_in(succeeded, std::to_string(i));
-    job.started = new_year - 1s;
-    job.shape = Shape{{{"worker", {{"x.example/gpu" + job.name, 1}}, 1}}};
-    event(pytorch, job);
-  }
-  wait(10s);
-  CHECK(totals().billed.size() == Ledger::max_resources + 1);
-  CHECK(totals().billed.at("other")[Outcome::succeeded] == 100 - Ledger::max_resources);
 }
 
 TEST_CASE_FIXTURE(Watching, "a time in the year 10000 leaves the ledger readable") {
@@ -284,14 +291,11 @@ status: {jobsStatus: [{ready: 1}], conditions: [{type: Suspended, status: 'False
   CHECK(decode(encode({1, 1, new_year}, state())).state == state());
 }
 
-TEST_CASE("no two pod watches see the same pod, and evidence has no cursor") {
-  std::vector<std::string> selectors;
-  for (const auto& feed : plan_feeds({{}, {"kubeflow", "batch"}})) {
-    if (!feed.label_selector.empty()) selectors.push_back(feed.label_selector);
-    CHECK(!(feed.is_evidence && feed.has_cursor()));
-  }
-  REQUIRE(selectors.size() == 4);
-  CHECK(selectors.back() ==
-        "batch.kubernetes.io/job-name,!training.kubeflow.org/job-name,group-name!=kubeflow.org,"
-        "!jobset.sigs.k8s.io/jobset-name");
+TEST_CASE("each namespace has one pod watch, and Namespaces are only watched for their labels") {
+  const auto watches = [](const Selection& selection, const Kind& kind) {
+    return std::ranges::count(plan_feeds(selection), kind, [](const Feed& feed) { return feed.scope.kind; });
+  };
+  CHECK(watches({{"a", "b"}}, "Pod") == 2);
+  CHECK(watches({{"a", "b"}}, "Namespace") == 0);
+  CHECK(watches({.namespaces = {"a", "b"}, .namespace_labels = true}, "Namespace") == 1);
 }

@@ -28,12 +28,19 @@ std::string event(std::string_view type, std::string_view object) {
 /// A machine, and everything that it tells its sink.
 struct Listening : WatchSink {
   Decoder decoder;
-  WatchMachine machine{*this, decoder, {"a,!b"}, 1};
+  WatchOptions options;
+  std::string stored;
+  std::optional<std::chrono::seconds> wanted;
+  std::optional<Instant> proof;
+  WatchMachine machine{*this, decoder, options, 1};
   std::string heard;
   std::string asked;
   std::optional<Health> health;
   int confirmations = 0;
   Instant now;
+
+  explicit Listening(WatchOptions given = {}, std::string cursor = {})
+      : options(std::move(given)), stored(std::move(cursor)) {}
 
   static std::string_view uid(const Item& one) {
     return one.object ? one.object["metadata"]["uid"].text() : "?";
@@ -50,10 +57,9 @@ struct Listening : WatchSink {
     heard += fmt::format("{}{} ", one.type == Event::Type::deleted ? "-" : "+", uid(one.item));
   }
   void progressed(std::string_view /*version*/) override { ++confirmations; }
-  void opened() override {}
-  void interrupted() override {}
-  void found_absent() override {}
-  void resuming(const std::string& /*version*/) override {}
+  void proved(Instant until) override { proof = until; }
+  [[nodiscard]] std::string first_version() const override { return stored; }
+  [[nodiscard]] std::optional<std::chrono::seconds> proof_interval() const override { return wanted; }
   void history_lost(std::string_view /*why*/) override { heard += "gap "; }
   void health_changed(Health status, const std::string& /*error*/) override { health = status; }
 
@@ -73,7 +79,7 @@ struct Listening : WatchSink {
 
 TEST_CASE_FIXTURE(Listening, "a list is read page by page, and each watch goes on from the last version") {
   answer(page(item("a"), 10, "t+k"));
-  CHECK(asked == "/jobs?limit=500&labelSelector=a%2C%21b");
+  CHECK(asked == "/jobs?limit=500");
   answer(page(item("b"), 10));
   CHECK(mentions(asked, "continue=t%2Bk"));
   answer(event("DELETED", item("a", 11)) + event("BOOKMARK", R"({"metadata":{"resourceVersion":"15"}})"));
@@ -203,4 +209,78 @@ TEST_CASE("items are found in a pretty-printed list, before or after its metadat
       [&](auto, bool) { ++items; });
   CHECK(items == 2);
   CHECK(framer.envelope() == R"({"metadata":{"items":[{}],"x":"]\""},"items":[]})");
+}
+
+TEST_CASE_FIXTURE(Listening, "a 429 asks for the same page again") {
+  answer(page(item("a"), 10, "next"));
+  fail(429);
+  answer(page(item("b"), 10));
+  CHECK(mentions(asked, "continue=next"));
+  CHECK(heard == "[ a b ]10 ");
+}
+
+TEST_CASE("a stored cursor is listed exactly, and the present is if that cannot be") {
+  Listening pods({}, "7");
+  std::string heard = "gap [ ]20 ";
+  SUBCASE("it is there") {
+    pods.answer(page("", 20));
+    pods.answer(page(item("a"), 7, "next"));
+    CHECK(pods.asked == "/jobs?limit=500&resourceVersionMatch=Exact&resourceVersion=7");
+    pods.answer(page("", 7));
+    CHECK(pods.asked == "/jobs?limit=500&continue=next");
+    CHECK(pods.heard == "[ a ]7 ");
+    return;
+  }
+  SUBCASE("it has expired") {
+    pods.answer(page("", 20));
+    pods.fail(410);
+    heard.insert(0, "[ ");
+  }
+  SUBCASE("it is from before a restore") { pods.answer(page("", 6)); }
+  pods.answer(page("", 20));
+  CHECK(pods.asked == "/jobs?limit=500");
+  CHECK(pods.heard == heard);
+}
+
+TEST_CASE_FIXTURE(Listening, "a watch proves its start plus its timeout, if it runs out cleanly") {
+  wanted = 4s;
+  answer(page("", 10));
+  const auto start = now;
+  std::optional<Instant> expected;
+  SUBCASE("on time or late") {
+    answer("", {.status = 200}, 30s);
+    expected = start + std::chrono::seconds(std::stoi(asked.substr(asked.rfind('=') + 1)));
+    CHECK(expected <= start + 4s);
+  }
+  SUBCASE("early") {
+    answer("", {.status = 200}, 1s);
+    expected = start;
+  }
+  SUBCASE("cut") { answer("", {.error = "closed"}, 2s); }
+  CHECK(proof == expected);
+}
+
+TEST_CASE_FIXTURE(Listening, "a long watch makes way for a short one once a proof is wanted") {
+  answer(page("", 10));
+  static_cast<void>(machine.request("/jobs", now));
+  CHECK(machine.on_data({}));
+  wanted = 4s;
+  CHECK(!machine.on_data(event("ADDED", item("a", 11))));
+  CHECK(machine.on_done({}, now) == Duration{});
+  answer("");
+  CHECK(mentions(asked, "resourceVersion=11&timeoutSeconds=3"));
+  CHECK(health == Health::ok);
+}
+
+TEST_CASE("without bookmarks, a quiet watch goes on from the probe before the last") {
+  Listening events({.field_selector = "type=Warning", .lacks_bookmarks = true});
+  events.answer(page("", 10));
+  for (const int version : {20, 30}) {
+    events.answer("", {.status = 200}, 80s);
+    events.answer(page("", version));
+    CHECK(events.asked == "/jobs?limit=1");
+  }
+  events.answer("");
+  CHECK(mentions(events.asked, "resourceVersion=20&"));
+  CHECK(events.heard == "[ ]10 ");
 }

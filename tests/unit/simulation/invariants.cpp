@@ -16,6 +16,8 @@ std::uint64_t sum(const metrics::Histogram& histogram) {
   return std::reduce(histogram.buckets.begin(), histogram.buckets.end());
 }
 
+std::uint64_t sum(const metrics::Held& held) { return held.sum(); }
+
 template <class Key, class Value>
 std::uint64_t sum(const std::map<Key, Value>& entries) {
   std::uint64_t total = 0;
@@ -55,6 +57,28 @@ std::uint64_t alive(const metrics::Counts& counts) {
   return counts[Counter::created] - counts[Counter::deleted];
 }
 
+/// In hundredths of a GPU-second. Pods change owners, so held time is compared by namespace.
+struct HeldTime {
+  std::uint64_t shown = 0;
+  std::uint64_t billed = 0;
+  std::uint64_t truth = 0;
+  /// One proof's interval, and the lateness that a watch is allowed, for each pod that ended vaguely.
+  std::uint64_t slack = 0;
+};
+
+std::map<metrics::Symbol, HeldTime> held_time(const metrics::AllTotals& shown, const Truths& truths) {
+  std::map<metrics::Symbol, HeldTime> all;
+  for (const auto& [key, totals] : shown) {
+    all[key.job_namespace].shown += sum(totals.held);
+    all[key.job_namespace].billed += sum(totals.billed);
+  }
+  for (const auto& [key, truth] : truths) {
+    all[key.job_namespace].truth += truth.held * metrics::one_device;
+    all[key.job_namespace].slack += truth.ended_vaguely * 14 * metrics::one_device;
+  }
+  return all;
+}
+
 }  // namespace
 
 void require(bool holds, const char* what) {
@@ -66,12 +90,14 @@ bool none_below(const metrics::AllTotals& later, const metrics::AllTotals& earli
 }
 
 void check_within(const metrics::AllTotals& shown, const Truths& truths) {
+  for (const auto& [where, time] : held_time(shown, truths)) {
+    require(time.shown <= time.truth + time.slack, "held time exceeds the truth");
+    require(time.billed <= time.truth + time.slack, "billed time exceeds the truth");
+  }
   for (const auto& [key, totals] : shown) {
-    const auto& truth = truths.at(key);
+    const auto truth = truths.contains(key) ? truths.at(key) : Truth();
     const auto& counts = totals.counts;
     require(covers(truth.counts, counts), "a count exceeds the truth");
-    require(sum(totals.held) <= truth.held * metrics::one_device, "held time exceeds the truth");
-    require(sum(totals.billed) <= truth.held * metrics::one_device, "billed time exceeds the truth");
     require(sum(totals.transitions) <= truth.changes_of_state, "transitions exceed the truth");
     require(sum(totals.interruptions) <= truth.lost_pods, "there are more interruptions than lost pods");
     require(sum(totals.recovery) <= sum(totals.interruptions),
@@ -88,16 +114,17 @@ void check_the_end(const metrics::AllTotals& shown, const metrics::LiveJobs& liv
                    Exact exact) {
   for (const auto& [key, truth] : truths) {
     const auto totals = shown.contains(key) ? shown.at(key) : metrics::Totals();
-    require(exact.live_jobs ? alive(totals.counts) == alive(truth.counts)
-                            : alive(totals.counts) <= alive(truth.counts),
+    const auto counted = alive(totals.counts);
+    require(counted <= alive(truth.counts) &&
+                (!exact.live_jobs || counted + truth.in_doubt >= alive(truth.counts)),
             "created - deleted is not the number of live jobs");
     require((live.current.contains(key) ? sum(live.current.at(key)) : 0) == alive(truth.counts),
             "the gauges are not current");
     require(sum(totals.causes) == totals.counts[Counter::failed], "the causes do not add up");
     require(!exact.counts || totals.counts == truth.counts, "with history intact, the counts are not true");
-    require(!exact.held_time || sum(totals.held) == truth.held * metrics::one_device,
-            "with no pod deleted, held time is not true");
   }
+  for (const auto& [where, time] : held_time(shown, truths))
+    require(!exact.held_time || time.shown == time.truth, "with history intact, held time is not true");
 }
 
 }  // namespace simulation

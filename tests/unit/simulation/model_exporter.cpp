@@ -9,11 +9,10 @@ namespace {
 using Status = metrics::StoreReply::Status;
 
 std::vector<metrics::Feed> modelled_feeds(const std::vector<std::string>& namespaces) {
-  auto feeds = metrics::plan_feeds({namespaces});
+  auto feeds = metrics::plan_feeds({namespaces, {"kubeflow"}});
   std::erase_if(feeds, [](const auto& feed) {
     const auto& kind = *feed.scope.kind;
-    return kind != "PyTorchJob" && kind != "TrainJob" && kind != "JobSet" &&
-           !feed.label_selector.starts_with("training");
+    return kind != "PyTorchJob" && kind != "TrainJob" && kind != "JobSet" && !feed.kind->metered;
   });
   return feeds;
 }
@@ -24,13 +23,25 @@ bool has(const std::string& path, std::string_view part) { return path.find(part
 
 ModelExporter::ModelExporter(World& world, const std::vector<std::string>& namespaces)
     : world_(world),
+      clock_(world.now.wall + world.now.steady.time_since_epoch() % std::chrono::seconds(1),
+             world.now.steady),
       tracker_(modelled_feeds(namespaces), {}),
       committer_(tracker_.ledger(), std::chrono::seconds(1), world.dice.below(SIZE_MAX)),
-      context_{tracker_, {}, [&world] { return world.now; }, [] {}},
-      connections_(tracker_.feeds().size()) {}
+      context_{tracker_, {}, [this] { return now(); }, [] {}},
+      connections_(tracker_.feeds().size()) {
+  hear_date();
+}
 
 ModelExporter::~ModelExporter() {
   if (sent_) world_.stray_writes.push_back(*sent_);
+}
+
+metrics::Now ModelExporter::now() const {
+  return {std::chrono::floor<std::chrono::seconds>(clock_.at(world_.now.steady)), world_.now.steady};
+}
+
+void ModelExporter::hear_date(std::chrono::seconds error) {
+  clock_.observe(world_.now.wall + error, world_.now.steady, world_.now.steady);
 }
 
 void ModelExporter::step_feed(metrics::FeedId id) {
@@ -45,40 +56,48 @@ void ModelExporter::step_feed(metrics::FeedId id) {
     return end_request(connection,
                        statuses.at(world_.dice.below(statuses.size() - (world_.refuses ? 0 : 2))));
   }
-  if (connection.watching) return step_watch(connection, scope);
+  if (connection.watching) return step_watch(connection, scope, false);
+  if (connection.in_transit.empty()) return end_request(connection, 410);
   connection.machine.on_data(connection.in_transit);
   end_request(connection, 200);
 }
 
-void ModelExporter::begin_request(Connection& connection, const metrics::Scope& scope) const {
-  connection.path = connection.machine.request("/", world_.now.steady).path;
+void ModelExporter::begin_request(Connection& connection, const metrics::Scope& scope) {
+  hear_date();
+  const auto& path = connection.path = connection.machine.request("/", world_.now.steady).path;
+  const auto number = [&](std::string_view key) {
+    return std::stoull(path.substr(path.find(key) + key.size()));
+  };
   connection.in_transit.clear();
-  constexpr std::string_view key = "resourceVersion=";
-  connection.watching = has(connection.path, key);
-  if (connection.watching) {
-    connection.version = std::stoull(connection.path.substr(connection.path.find(key) + key.size()));
-    return;
+  connection.watching = has(path, "watch=true");
+  if (!has(path, "continue=")) {
+    connection.version = has(path, "resourceVersion=") ? number("resourceVersion=") : world_.server.version();
+    if (connection.watching) {
+      connection.timeout = world_.now.steady + std::chrono::seconds(number("timeoutSeconds="));
+      return;
+    }
+    if (!world_.server.remembers(connection.version)) return;
+    connection.items = world_.server.list(scope, connection.version);
   }
-  if (!has(connection.path, "continue=")) {
-    connection.items = world_.server.list(scope);
-    connection.version = world_.server.version();
-  }
-  const auto rest = connection.items.size() - std::min<std::size_t>(connection.items.size(), 4);
-  connection.in_transit = fmt::format(
-      R"({{"items":[{}],"metadata":{{"continue":"{}","resourceVersion":"{}"}}}})",
-      fmt::join(std::span(connection.items).subspan(rest), ","), rest > 0 ? "more" : "", connection.version);
-  connection.items.resize(rest);
+  const auto left = std::span(connection.items).subspan(has(path, "continue=") ? number("continue=") : 0);
+  const auto page = left.first(std::min<std::size_t>(left.size(), 4));
+  const auto next =
+      page.size() < left.size() ? std::to_string(connection.items.size() - left.size() + 4) : "";
+  connection.in_transit =
+      fmt::format(R"({{"items":[{}],"metadata":{{"continue":"{}","resourceVersion":"{}"}}}})",
+                  fmt::join(page, ","), next, connection.version);
 }
 
 bool ModelExporter::send_next(Connection& connection, const metrics::Scope& scope) const {
-  if (!world_.server.remembers(connection.version)) {
+  // A watch from a version that the server has not reached gets no error, and no events.
+  if (connection.version <= world_.server.version() && !world_.server.remembers(connection.version)) {
     connection.in_transit += "{\"type\":\"ERROR\",\"object\":{\"code\":410}}\n";
     return false;
   }
   const auto* change = world_.server.next_change(scope, connection.version);
   if (change == nullptr) return false;
   connection.version = change->version;
-  connection.in_transit += change->line;
+  connection.in_transit += fmt::format("{{\"type\":\"{}\",\"object\":{}}}\n", change->type, change->json);
   return true;
 }
 
@@ -88,11 +107,12 @@ bool ModelExporter::receive(Connection& connection) const {
   return goes_on;
 }
 
-void ModelExporter::step_watch(Connection& connection, const metrics::Scope& scope) {
+void ModelExporter::step_watch(Connection& connection, const metrics::Scope& scope, bool prompt) {
   if (!receive(connection)) return;
-  const bool ends = world_.dice.percent(3);
+  const bool ends = world_.now.steady >= connection.timeout || (!prompt && world_.dice.percent(3));
   bool more = true;
-  for (auto batch = 1 + world_.dice.below(4); more && (batch > 0 || ends); --batch)
+  for (auto batch = static_cast<int>(1 + world_.dice.below(4)); more && (batch > 0 || ends || prompt);
+       --batch)
     more = send_next(connection, scope);
   if (!more && world_.server.remembers(connection.version) && world_.dice.percent(20)) {
     connection.version = world_.server.version();
@@ -100,30 +120,37 @@ void ModelExporter::step_watch(Connection& connection, const metrics::Scope& sco
         fmt::format("{{\"type\":\"BOOKMARK\",\"object\":{{\"metadata\":{{\"resourceVersion\":\"{}\"}}}}}}\n",
                     connection.version);
   }
-  if (!ends || !receive(connection)) return;
+  if (!(ends || prompt) || !receive(connection) || !ends) return;
   end_request(connection, 200);
   begin_request(connection, scope);
 }
 
-void ModelExporter::drain(bool all_kinds) {
+void ModelExporter::drain(bool pods_too) {
   for (metrics::FeedId id = 0; id < feeds(); ++id) {
     const auto& feed = tracker_.feeds()[id];
-    if (!connections_[id] || !connections_[id]->watching || (feed.has_cursor() && !all_kinds)) continue;
-    while (send_next(*connections_[id], feed.scope)) {
-    }
-    receive(*connections_[id]);
+    if (connections_[id] && connections_[id]->watching && (pods_too || !feed.watches_pods()))
+      step_watch(*connections_[id], feed.scope, true);
   }
+}
+
+void ModelExporter::run_smoothly() {
+  step_store();
+  for (metrics::FeedId id = 0; id < feeds(); ++id) {
+    if (connections_[id] && !connections_[id]->watching) step_feed(id);
+  }
+  drain(true);
+  tick();
 }
 
 void ModelExporter::tick() {
   if (!watching_ || world_.now.steady - ticked_at_ < std::chrono::milliseconds(500)) return;
   ticked_at_ = world_.now.steady;
-  tracker_.tick(world_.now, committer_.in_touch());
+  tracker_.tick(now());
   start_feeds();
 }
 
 void ModelExporter::start_feeds() {
-  for (const auto id : tracker_.take_starts(world_.now))
+  for (const auto id : tracker_.take_starts(now()))
     connections_[id] = std::make_unique<Connection>(context_, decoder_, id);
 }
 
@@ -145,13 +172,14 @@ void ModelExporter::end_request(Connection& connection, int status) const {
 
 void ModelExporter::step_store() {
   if (answered_) {
-    const auto event = committer_.on_reply(*answered_, world_.now);
+    hear_date(std::chrono::minutes(world_.skewed ? 10 : 0));
+    const auto event = committer_.on_reply(*answered_, now());
     answered_.reset();
     if (watching_) {
-      tracker_.on_commit_event(event, committer_, world_.now);
+      if (tracker_.on_commit_event(event, committer_, now())) std::ranges::fill(connections_, nullptr);
     } else if (committer_.trusted()) {
       watching_ = true;
-      tracker_.reset(world_.now, shown() ? shown()->stamp.written : metrics::Time());
+      tracker_.reset(now(), shown() ? shown()->stamp.written : metrics::Time());
     }
     start_feeds();
   } else if (sent_) {
@@ -163,7 +191,7 @@ void ModelExporter::step_store() {
     if (fault == 0 || fault == 3) answered_ = world_.server.execute(request);
     if (fault != 0) answered_ = {fault == 1 ? Status::refused : Status::unknown, {}, {}, {}, {}};
   } else {
-    sent_ = committer_.poll(world_.now).request;
+    sent_ = committer_.poll(now()).request;
   }
 }
 

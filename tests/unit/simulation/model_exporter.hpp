@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "exporter/serve/feed_sink.hpp"
+#include "kubeapi/http/server_clock.hpp"
 #include "tests/unit/simulation/model_server.hpp"
 
 namespace simulation {
@@ -22,6 +23,14 @@ struct World {
   /// Whether a fault may be a 403 or 404. After a run of those, jobs are settled without their pods.
   bool refuses = true;
 
+  /// Whether a second API server, whose clock is ten minutes ahead, answers the requests for the ledger.
+  bool skewed = false;
+
+  void pass(std::chrono::milliseconds time) {
+    const auto before = std::chrono::floor<std::chrono::seconds>(now.steady);
+    now.steady += time;
+    now.wall += std::chrono::floor<std::chrono::seconds>(now.steady) - before;
+  }
   bool fault() { return dice.percent(fault_percent); }
 };
 
@@ -36,9 +45,10 @@ class ModelExporter {
   /// Moves one request on by one step.
   void step_feed(metrics::FeedId id);
   void step_store();
-  /// Delivers all that the open pod watches have, or all open watches. The meter takes an open watch for a
-  /// prompt one.
-  void drain(bool all_kinds);
+  /// Delivers all that the open watches have, but for those of pods unless `pods_too`.
+  void drain(bool pods_too);
+  /// Takes every step that is due, promptly.
+  void run_smoothly();
   /// The timer, which fires if half a second has passed.
   void tick();
   /// The API server is down for long enough that each feed has a request fail.
@@ -58,22 +68,27 @@ class ModelExporter {
     /// Of the request in flight; empty if there is none.
     std::string path;
     bool watching = false;
+    /// When the server ends the watch.
+    metrics::Instant timeout;
     /// Sent by the server, and not yet received.
     std::string in_transit;
-    /// What is left of the list whose pages are being served.
+    /// The list whose pages are being served.
     std::vector<std::string> items;
     std::uint64_t version = 0;
   };
 
+  [[nodiscard]] metrics::Now now() const;
+  void hear_date(std::chrono::seconds error = {});
   void start_feeds();
-  void begin_request(Connection& connection, const metrics::Scope& scope) const;
-  void step_watch(Connection& connection, const metrics::Scope& scope);
+  void begin_request(Connection& connection, const metrics::Scope& scope);
+  void step_watch(Connection& connection, const metrics::Scope& scope, bool prompt);
   /// Returns whether there was anything to send.
   bool send_next(Connection& connection, const metrics::Scope& scope) const;
   bool receive(Connection& connection) const;
   void end_request(Connection& connection, int status) const;
 
   World& world_;
+  kubeapi::ServerClock clock_;
   metrics::Tracker tracker_;
   metrics::CommitMachine committer_;
   exporter::FeedContext context_;

@@ -11,189 +11,239 @@ namespace simulation {
 
 using metrics::Counter;
 using metrics::Time;
+using namespace std::chrono_literals;
 
 namespace {
 
-constexpr std::uint64_t gpus_per_pod = 2;
+/// Of each pod and of each claim.
+constexpr std::uint64_t gpus = 2;
 
 std::string stamp(Time time) { return json::date_and_time(time) + 'Z'; }
 
 std::uint64_t held_between(Time from, Time to) {
-  return gpus_per_pod * static_cast<std::uint64_t>((to - from).count());
+  return gpus * static_cast<std::uint64_t>((to - from).count());
 }
 
 }  // namespace
 
 void ModelServer::operate(Dice& dice, Time now) {
-  if (objects_.empty() || dice.percent(15)) return add_job(dice, now);
-  const auto object = objects_.begin() + static_cast<std::ptrdiff_t>(dice.below(objects_.size()));
-  if (object->is_job() && !object->finished() && dice.percent(40)) {
-    return add({"Pod", object->series, ++objects_made_, object->job, now, now, "Running"});
+  if (objects_.empty() || dice.percent(15)) {
+    const bool old = habits_.undead_jobs && dice.percent(10);
+    const metrics::SeriesKey series{!old && dice.percent(35) ? "TrainJob" : "PyTorchJob",
+                                    dice.percent(50) ? "a" : "b"};
+    truth_[series].in_doubt += old ? 1 : 0;
+    return void(add_job(series, old ? now - 24h : now, !old));
   }
-  const bool deleting = dice.percent(20) && (object->is_job() || habits_.forgetful);
-  if (!deleting || (object->is_job() && dice.percent(30))) change(*object, dice, now);
-  if (deleting && object->holds()) end_pod(*object, "Running", now);
-  publish(*object, deleting ? "DELETED" : "MODIFIED");
-  if (!deleting) return;
-  if (object->is_job()) ++truth_[object->series].counts[Counter::deleted];
-  objects_.erase(object);
-}
-
-void ModelServer::add(Object object) { publish(objects_.emplace_back(std::move(object)), "ADDED"); }
-
-void ModelServer::add_job(Dice& dice, Time now) {
-  const bool trainer = dice.percent(35);
-  const metrics::SeriesKey series{trainer ? "TrainJob" : "PyTorchJob", dice.percent(50) ? "a" : "b"};
-  const auto number = ++objects_made_;
-  ++truth_[series].counts[Counter::created];
-  add({series.kind, series, number, number, now});
-  if (trainer) add({"JobSet", series, ++objects_made_, number, now});
-}
-
-void ModelServer::change(Object& object, Dice& dice, Time now) {
-  if (object.is_job()) {
-    const auto before = object.condition;
-    change_job(object, dice);
-    if (object.condition != before) object.changed = now;
-  } else if (object.holds()) {
-    end_pod(object, dice.percent(50) ? "Failed" : "Succeeded", now);
-  } else if (*object.kind == "JobSet" && !object.finished()) {
+  auto& object =
+      std::next(objects_.begin(), static_cast<std::ptrdiff_t>(dice.below(objects_.size())))->second;
+  if (*object.kind == "ResourceClaim") {
+    if (users_of(object.number).empty()) remove(object.number, now);
+  } else if (object.is_job() && !object.finished() && dice.percent(40)) {
+    add_any_pod(object, dice, now);
+  } else if (dice.percent(20) && (habits_.unruly_pods || !object.holds())) {
+    remove(object.number, now);
+  } else if (object.is_job()) {
+    change_job(object, dice, now);
+  } else if (object.is_pod()) {
+    change_pod(object, dice, now);
+  } else if (!object.finished()) {
     const auto rise = dice.below(3);
     object.restarts += rise;
     truth_[object.series].counts[Counter::restarted] += rise;
     if (rise == 0) object.condition = "Failed";
+    publish(object, "MODIFIED");
   }
 }
 
-void ModelServer::change_job(Object& job, Dice& dice) {
+ModelServer::Object& ModelServer::add(Object object, std::string_view type) {
+  auto& added = objects_.emplace(object.number, std::move(object)).first->second;
+  publish(added, type);
+  return added;
+}
+
+std::size_t ModelServer::add_job(const metrics::SeriesKey& series, Time created, bool announced) {
+  const auto number = ++objects_made_;
+  ++truth_[series].counts[Counter::created];
+  add({series.kind, series, number, number, created}, announced ? "ADDED" : "MODIFIED");
+  if (*series.kind == "TrainJob") add({"JobSet", series, ++objects_made_, number, created});
+  return number;
+}
+
+std::size_t ModelServer::add_pod(std::size_t job, Time now) {
+  return add({"Pod", objects_.at(job).series, ++objects_made_, job, now, now, "Running"}).number;
+}
+
+/// Pods of no job are put down to the series beside which they were made.
+void ModelServer::add_any_pod(Object owner, Dice& dice, Time now) {
+  Object pod{"Pod", owner.series, ++objects_made_, dice.percent(15) ? 0 : owner.job, now, now, "Running"};
+  constexpr std::array clocks{24h + 0s, -10min + 0s, 3s, -3s};
+  if (habits_.unruly_pods && dice.percent(25)) pod.clock = clocks.at(dice.below(clocks.size()));
+  if (!habits_.claims || !dice.percent(25)) return void(add(pod));
+  const auto shared = std::ranges::find_if(objects_, [&](const auto& entry) {
+    return entry.second.holds() && entry.second.claim != 0 && entry.second.series == owner.series;
+  });
+  const bool shares = habits_.unruly_pods && shared != objects_.end();
+  pod.claim = shares ? shared->second.claim : ++objects_made_;
+  objects_.emplace(pod.number, pod);
+  const auto& claim =
+      objects_.try_emplace(pod.claim, Object{"ResourceClaim", owner.series, pod.claim, 0, now}).first->second;
+  publish(claim, shares ? "MODIFIED" : "ADDED");
+  publish(pod, "ADDED");
+}
+
+void ModelServer::change_job(Object& job, Dice& dice, Time now) {
   constexpr std::array conditions{"Running",   "Running", "Restarting", "Restarting",
                                   "Suspended", "Failed",  "Succeeded"};
   const std::string next = conditions.at(dice.below(conditions.size()));
   const bool resumes = job.condition == "Suspended";
   const bool revives = job.condition == "Failed";
-  if (job.condition == "Succeeded" || job.condition == next ||
-      (revives && (!habits_.forgetful || next == "Succeeded")))
-    return;
-  if (next == "Restarting" && (*job.kind == "TrainJob" || (resumes && !habits_.quick_resumes))) return;
-  job.condition = next;
-  auto& truth = truth_[job.series];
-  ++truth.changes_of_state;
-  if (next == "Restarting" && !resumes) ++truth.counts[Counter::restarted];
-  if (next == "Succeeded") ++truth.counts[Counter::successful];
-  if (next == "Failed" && !std::exchange(job.has_failed, true)) ++truth.counts[Counter::failed];
+  if (job.condition == "Succeeded" || job.condition == next || (revives && !habits_.undead_jobs) ||
+      (next == "Restarting" && (*job.kind == "TrainJob" || (resumes && !habits_.quick_resumes)))) {
+    return publish(job, "MODIFIED");
+  }
+  set(job.number, next, now);
 }
 
-void ModelServer::end_pod(Object& pod, const char* phase, Time now) {
-  pod.condition = phase;
-  pod.changed = now;
+void ModelServer::change_pod(Object& pod, Dice& dice, Time now) {
+  if (!pod.holds()) return publish(pod, "MODIFIED");
+  if (*pod.series.kind == "PyTorchJob" && dice.percent(30)) {
+    const auto heir = std::ranges::find_if(objects_, [&](const auto& entry) {
+      return entry.second.is_job() && entry.second.series == pod.series && entry.first != pod.job;
+    });
+    pod.job = heir != objects_.end() && dice.percent(50) ? heir->first : 0;
+    ++truth_[pod.series].lost_pods;
+    return publish(pod, "MODIFIED");
+  }
+  constexpr std::array ends{"Succeeded", "Succeeded", "Error", "OOMKilled", "Refused"};
+  set(pod.number, ends.at(dice.below(ends.size() - (habits_.unruly_pods ? 0 : 1))), now);
+}
+
+void ModelServer::set(std::size_t number, const std::string& condition, Time now) {
+  auto& object = objects_.at(number);
+  auto& truth = truth_[object.series];
+  const auto before = std::exchange(object.condition, condition);
+  object.changed = now;
+  publish(object, "MODIFIED");
+  if (object.is_pod()) return release(object, condition == "Refused" || object.clock != 0s, now);
+  ++truth.changes_of_state;
+  if (condition == "Restarting" && before != "Suspended") ++truth.counts[Counter::restarted];
+  if (condition == "Succeeded") ++truth.counts[Counter::successful];
+  if (condition == "Failed" && !std::exchange(object.has_failed, true)) ++truth.counts[Counter::failed];
+}
+
+void ModelServer::remove(std::size_t number, Time now) {
+  auto object = std::move(objects_.extract(number).mapped());
+  if (object.holds()) object.changed = now;
+  publish(object, "DELETED");
+  if (object.holds()) release(object, true, now);
+  if (object.is_job()) ++truth_[object.series].counts[Counter::deleted];
+}
+
+/// A claim is held from its first pod's start to its last pod's end.
+void ModelServer::release(Object& pod, bool vaguely, Time now) {
   auto& truth = truth_[pod.series];
-  truth.held += held_between(pod.created, now);
   if (pod.condition != "Succeeded") ++truth.lost_pods;
+  if (vaguely) truth.ended_vaguely += gpus;
+  if (pod.claim == 0) return void(truth.held += held_between(pod.created, now));
+  const auto& claim = objects_.at(pod.claim);
+  if (users_of(pod.claim).empty()) truth.held += held_between(claim.created, now);
+  publish(claim, "MODIFIED");
+}
+
+std::vector<std::size_t> ModelServer::users_of(std::size_t claim) const {
+  std::vector<std::size_t> users;
+  for (const auto& [number, object] : objects_) {
+    if (object.holds() && object.claim == claim) users.push_back(number);
+  }
+  return users;
 }
 
 void ModelServer::finish_all_pods(Time now) {
-  for (auto& object : objects_) {
-    if (!object.holds()) continue;
-    end_pod(object, "Succeeded", now);
-    publish(object, "MODIFIED");
+  for (const auto& [number, object] : objects_) {
+    if (object.holds()) set(number, "Succeeded", now);
   }
 }
 
-void ModelServer::publish(Object& object, std::string_view type) {
-  const auto created = stamp(object.created);
-  const auto changed = stamp(object.changed);
-  const bool trainer = *object.series.kind == "TrainJob";
-  std::string more;
-  std::string body;
-  if (!object.is_job()) {
-    more = fmt::format(R"(,"ownerReferences":[{{"kind":"{}","uid":"uid-{}"}}])", *object.series.kind,
-                       object.job);
+/// From within the metadata on.
+std::string ModelServer::pod_json(const Object& pod, bool deleted) const {
+  // Without an owner, half of them are orphans and half are pods of no job.
+  auto more = fmt::format(
+      R"(,"labels":{{"replica-type":"worker","training.kubeflow.org/operator-name":"pytorchjob"{}}})",
+      pod.number % 2 == 0 ? R"(,"training.kubeflow.org/job-name":"j")" : "");
+  if (pod.job != 0 && *pod.series.kind == "TrainJob") {
+    more = fmt::format(
+        R"(,"labels":{{"jobset.sigs.k8s.io/jobset-name":"j","jobset.sigs.k8s.io/jobset-uid":"uid-{}",)"
+        R"("jobset.sigs.k8s.io/replicatedjob-name":"node"}})",
+        pod.job + 1);
+  } else if (pod.job != 0) {
+    more += fmt::format(R"(,"ownerReferences":[{{"kind":"PyTorchJob","uid":"uid-{}"}}])", pod.job);
   }
-  if (*object.kind == "Pod") {
-    more =
-        trainer
-            ? fmt::format(
-                  R"(,"labels":{{"jobset.sigs.k8s.io/jobset-name":"j","jobset.sigs.k8s.io/jobset-uid":"uid-{}",)"
-                  R"("jobset.sigs.k8s.io/replicatedjob-name":"node"}})",
-                  object.job + 1)
-            : more + R"(,"labels":{"replica-type":"worker"})";
-    const auto state = object.finished() ? fmt::format(R"("terminated":{{"exitCode":{},"finishedAt":"{}",)",
-                                                       object.condition == "Failed" ? 1 : 0, changed)
-                                         : R"("running":{)";
-    body = fmt::format(
-        R"("spec":{{"nodeName":"n","containers":[{{"resources":{{"limits":{{"nvidia.com/gpu":{}}}}}}}]}},)"
-        R"("status":{{"phase":"{}","containerStatuses":[{{"state":{{{}"startedAt":"{}"}}}}}}]}})",
-        gpus_per_pod, object.condition, state, created);
+  if (deleted && pod.holds()) more += fmt::format(R"(,"deletionTimestamp":"{}")", stamp(pod.changed));
+  const bool succeeded = pod.condition == "Succeeded";
+  auto state = fmt::format(R"("running":{{"startedAt":"{}"}})", stamp(pod.created + pod.clock));
+  if (!pod.holds() && pod.condition != "Refused") {
+    state = fmt::format(R"("terminated":{{"exitCode":{},"reason":"{}","startedAt":"{}","finishedAt":"{}"}})",
+                        succeeded ? 0 : 1, pod.condition, stamp(pod.created + pod.clock),
+                        stamp(pod.changed + pod.clock));
+  }
+  return fmt::format(
+      R"({}}},"spec":{{"nodeName":"n","resourceClaims":[{}],"containers":[{{"resources":{{"limits":{{"nvidia.com/gpu":{}}}}}}}]}},)"
+      R"("status":{{"phase":"{}","reason":"{}","containerStatuses":[{{"state":{{{}}}}}]}})",
+      more, pod.claim != 0 ? "{}" : "", pod.claim != 0 ? 0 : gpus,
+      pod.holds() || succeeded ? pod.condition : "Failed", pod.condition == "Evicted" ? "Evicted" : "",
+      state);
+}
+
+void ModelServer::publish(const Object& object, std::string_view type) {
+  const bool trainer = *object.series.kind == "TrainJob";
+  std::string rest;
+  if (object.is_pod()) {
+    rest = pod_json(object, type == "DELETED");
+  } else if (*object.kind == "ResourceClaim") {
+    std::string users;
+    for (const auto pod : users_of(object.number))
+      users += fmt::format(R"({}{{"resource":"pods","uid":"uid-{}"}})", users.empty() ? "" : ",", pod);
+    // Unless pods are unruly, a claim is made for the pod before it.
+    const auto owner =
+        habits_.unruly_pods ? "" : fmt::format(R"({{"kind":"Pod","uid":"uid-{}"}})", object.number - 1);
+    rest = fmt::format(
+        R"(,"ownerReferences":[{}]}},"status":{{"reservedFor":[{}],"allocation":{{"devices":{{"results":)"
+        R"([{{"driver":"gpu.example.com"}},{{"driver":"gpu.example.com"}}]}}}}}})",
+        owner, users);
   } else {
-    body = fmt::format(
-        R"("spec":{{"pytorchReplicaSpecs":{{"Worker":{{}}}},"replicatedJobs":[{{"name":"node"}}]}},)"
+    rest = fmt::format(
+        R"({}}},"spec":{{"pytorchReplicaSpecs":{{"Worker":{{}}}},"replicatedJobs":[{{"name":"node"}}]}},)"
         R"("status":{{"conditions":[{{"status":"True","type":"{}","lastTransitionTime":"{}"}}],)"
         R"("jobsStatus":[{{"ready":{}}}],"restarts":{},"startTime":"{}"}})",
-        trainer && object.condition == "Succeeded" ? "Complete" : object.condition, changed,
-        object.condition == "Running" ? 1 : 0, object.restarts, created);
+        object.is_job()
+            ? ""
+            : fmt::format(R"(,"ownerReferences":[{{"kind":"TrainJob","uid":"uid-{}"}}])", object.job),
+        trainer && object.condition == "Succeeded" ? "Complete" : object.condition, stamp(object.changed),
+        object.condition == "Running" ? 1 : 0, object.restarts, stamp(object.created));
   }
   // Few names, so that they are reused.
-  object.json = fmt::format(
-      R"({{"metadata":{{"name":"job-{}","namespace":"{}","creationTimestamp":"{}","resourceVersion":"{}","uid":"uid-{}"{}}},{}}})",
-      object.number % 3, *object.series.job_namespace, created, ++version_, object.number, more, body);
-  history_.push_back({{version_, fmt::format("{{\"type\":\"{}\",\"object\":{}}}\n", type, object.json)},
-                      object.kind,
-                      object.series.job_namespace});
+  write(
+      {next_version(), object.kind, object.series.job_namespace, object.number, type,
+       fmt::format(
+           R"({{"metadata":{{"name":"job-{}","namespace":"{}","creationTimestamp":"{}","resourceVersion":"{}","uid":"uid-{}"{}}})",
+           object.is_pod() ? object.number : object.number % 3, *object.series.job_namespace,
+           stamp(object.created), next_version(), object.number, rest)});
 }
 
 std::map<metrics::SeriesKey, Truth> ModelServer::truth(Time now) const {
   auto all = truth_;
-  for (const auto& object : objects_) {
-    if (object.holds()) all[object.series].held += held_between(object.created, now);
+  for (const auto& [number, object] : objects_) {
+    if ((object.holds() && object.claim == 0) ||
+        (*object.kind == "ResourceClaim" && !users_of(number).empty()))
+      all[object.series].held += held_between(object.created, now);
   }
   return all;
-}
-
-std::vector<std::string> ModelServer::list(const metrics::Scope& scope) const {
-  std::vector<std::string> items;
-  for (const auto& object : objects_) {
-    if (scope.kind == object.kind && scope.covers(object.series.job_namespace)) items.push_back(object.json);
-  }
-  return items;
-}
-
-const ModelServer::Change* ModelServer::next_change(const metrics::Scope& scope, std::uint64_t after) const {
-  const auto later = std::ranges::upper_bound(history_, after, {},
-                                              [](const Record& record) { return record.change.version; });
-  const auto found = std::find_if(later, history_.end(), [&](const Record& record) {
-    return scope.kind == record.kind && scope.covers(record.where);
-  });
-  return found == history_.end() ? nullptr : &found->change;
 }
 
 void ModelServer::restore(ModelServer backup) {
   backup.objects_made_ = objects_made_;
   *this = std::move(backup);
   compact();
-}
-
-void ModelServer::annotate_ledger() {
-  if (ledger_) ledger_->version.resource_version = std::to_string(++version_);
-}
-
-metrics::StoreReply ModelServer::execute(const metrics::StoreRequest& request) {
-  using Status = metrics::StoreReply::Status;
-  using Verb = metrics::StoreRequest::Verb;
-  if (!ledger_) {
-    if (request.verb != Verb::create) return {Status::not_found, {}, {}, {}, {}};
-    ledger_ = {{fmt::format("map-{}", version_), {}}, {}};
-  } else if (request.verb == Verb::read) {
-    return {Status::ok, ledger_->version, ledger_->content, {}, {}};
-  } else if (request.expected.resource_version != ledger_->version.resource_version) {
-    return {Status::conflict, {}, {}, {}, {}};
-  }
-  ledger_->content = request.content;
-  ledger_->version.resource_version = std::to_string(++version_);
-  return {Status::ok, ledger_->version, {}, {}, {}};
-}
-
-std::optional<metrics::StoredLedger> ModelServer::stored() const {
-  return ledger_ ? std::optional(metrics::decode(ledger_->content)) : std::nullopt;
 }
 
 }  // namespace simulation

@@ -2,12 +2,10 @@
 
 #include <cstdint>
 #include <map>
-#include <optional>
 #include <string>
-#include <vector>
 
-#include "metrics/ledger/commit_machine.hpp"
 #include "tests/unit/simulation/dice.hpp"
+#include "tests/unit/simulation/model_store.hpp"
 
 namespace simulation {
 
@@ -18,90 +16,80 @@ struct Truth {
   std::uint64_t lost_pods = 0;
   /// GPU-seconds.
   std::uint64_t held = 0;
+  /// The GPUs of the pods that have ended without saying truly when.
+  std::uint64_t ended_vaguely = 0;
+  /// Jobs that an exporter is allowed to miss, or to take for retired.
+  std::uint64_t in_doubt = 0;
 };
 
-/// An API server with operators and a kubelet behind it. It knows the true totals without using the
-/// exporter's rules. A copy of it is a backup of etcd.
-class ModelServer {
+/// Operators and kubelets behind an API server. It knows the true totals without using the exporter's rules.
+class ModelServer : public ModelStore {
  public:
-  struct Change {
-    std::uint64_t version;
-    std::string line;
-  };
-
   /// What the cluster may do besides the ordinary.
   struct Habits {
-    /// Delete pods and JobSets, and revive failed jobs. An outage can then hide some held time for good.
-    bool forgetful = true;
+    /// Pods end without a time or by a wrong clock, are deleted as they run, change owner, and share claims.
+    bool unruly_pods = false;
+    /// Jobs that may have been retired come back to life, and old ones turn up without having been added.
+    bool undead_jobs = false;
     /// Resume a job into Restarting, which only its history tells from a restart.
     bool quick_resumes = false;
+    /// Some pods get their GPUs through ResourceClaims.
+    bool claims = false;
   };
 
   explicit ModelServer(Habits habits) : habits_(habits) {}
 
-  /// Creates, changes or deletes a PyTorchJob, a TrainJob, a JobSet or a pod.
+  /// Creates, changes or deletes a PyTorchJob, a TrainJob, a JobSet, a pod or a ResourceClaim.
   void operate(Dice& dice, metrics::Time now);
   void finish_all_pods(metrics::Time now);
-  /// Forgets all history: every older version gets 410.
-  void compact() { floor_ = version_; }
-  void delete_ledger() { ledger_.reset(); }
-  void annotate_ledger();
   /// Versions are used again after this, and UIDs are not.
   void restore(ModelServer backup);
 
-  [[nodiscard]] std::uint64_t version() const { return version_; }
-  [[nodiscard]] bool remembers(std::uint64_t version) const { return version >= floor_; }
-  [[nodiscard]] std::vector<std::string> list(const metrics::Scope& scope) const;
-  [[nodiscard]] const Change* next_change(const metrics::Scope& scope, std::uint64_t after) const;
-  metrics::StoreReply execute(const metrics::StoreRequest& request);
+  // For stories that are written out. Objects are known by their numbers.
+  std::size_t add_job(const metrics::SeriesKey& series, metrics::Time created, bool announced = true);
+  std::size_t add_pod(std::size_t job, metrics::Time now);
+  /// `condition` is a job's, or for a pod one of Succeeded, Error, OOMKilled, Evicted and Refused.
+  void set(std::size_t number, const std::string& condition, metrics::Time now);
+  void remove(std::size_t number, metrics::Time now);
 
   [[nodiscard]] std::map<metrics::SeriesKey, Truth> truth(metrics::Time now) const;
-  [[nodiscard]] std::optional<metrics::StoredLedger> stored() const;
 
  private:
   struct Object {
     metrics::Kind kind;
-    /// Of the job that it is, or belongs to.
+    /// Of the job that it is, or was made for.
     metrics::SeriesKey series;
     std::size_t number;
-    /// The number of that job.
+    /// The number of the job that owns it now; 0 for none.
     std::size_t job;
     metrics::Time created;
     metrics::Time changed = created;
-    /// A job's or JobSet's condition, or a pod's phase.
     std::string condition = "Created";
     std::size_t restarts = 0;
     bool has_failed = false;
-    std::string json{};
+    /// Of a pod: how wrong its node's clock is.
+    std::chrono::seconds clock{};
+    /// Of a pod: the claim that its GPUs come from, if they do.
+    std::size_t claim = 0;
 
     [[nodiscard]] bool is_job() const { return number == job; }
-    [[nodiscard]] bool holds() const { return *kind == "Pod" && condition == "Running"; }
+    [[nodiscard]] bool is_pod() const { return *kind == "Pod"; }
+    [[nodiscard]] bool holds() const { return is_pod() && condition == "Running"; }
     [[nodiscard]] bool finished() const { return condition == "Succeeded" || condition == "Failed"; }
   };
-  struct Record {
-    Change change;
-    metrics::Kind kind;
-    metrics::Symbol where;
-  };
-  struct ConfigMap {
-    metrics::StoreVersion version;
-    std::string content;
-  };
 
-  void add(Object object);
-  void add_job(Dice& dice, metrics::Time now);
-  void change(Object& object, Dice& dice, metrics::Time now);
-  void change_job(Object& job, Dice& dice);
-  void end_pod(Object& pod, const char* phase, metrics::Time now);
-  void publish(Object& object, std::string_view type);
+  Object& add(Object object, std::string_view type = "ADDED");
+  void add_any_pod(Object owner, Dice& dice, metrics::Time now);
+  void change_job(Object& job, Dice& dice, metrics::Time now);
+  void change_pod(Object& pod, Dice& dice, metrics::Time now);
+  void release(Object& pod, bool vaguely, metrics::Time now);
+  [[nodiscard]] std::vector<std::size_t> users_of(std::size_t claim) const;
+  [[nodiscard]] std::string pod_json(const Object& pod, bool deleted) const;
+  void publish(const Object& object, std::string_view type);
 
   Habits habits_;
   std::size_t objects_made_ = 0;
-  std::uint64_t version_ = 1;
-  std::uint64_t floor_ = 1;
-  std::vector<Object> objects_;
-  std::vector<Record> history_;
-  std::optional<ConfigMap> ledger_;
+  std::map<std::size_t, Object> objects_;
   std::map<metrics::SeriesKey, Truth> truth_;
 };
 

@@ -14,11 +14,11 @@ namespace {
 
 /// What a schedule may do besides crashes, freezes, cut connections, lost replies and late writes.
 enum class Weather : std::uint8_t {
-  /// Nothing, and no pod is deleted, so counts and held time must end up true.
+  /// Nothing, and every pod says when it ended, so counts and held time must end up true.
   nothing_hidden,
-  /// Pods come and go, so only the counts must.
+  /// Unruly pods, and kinds that are forbidden for a while, so only the counts must.
   history_intact,
-  /// 410s and changes of scope, which may lose counts.
+  /// 410s, changes of scope and undead jobs, which may lose counts.
   history_lost,
   /// Those, and the ConfigMap deleted, which may also take counts back.
   ledger_lost,
@@ -30,7 +30,9 @@ class Schedule {
  public:
   explicit Schedule(std::uint64_t seed)
       : weather_(static_cast<Weather>(seed % 5)),
-        world_{Dice(seed), ModelServer({weather_ != Weather::nothing_hidden, keeps_history()})} {}
+        world_{Dice(seed), ModelServer({weather_ != Weather::nothing_hidden, !keeps_history(),
+                                        keeps_history(), seed % 10 != 0})},
+        prompt_pods_(seed % 10 == 5) {}
 
   void run() {
     // History starts at the first cursors: what comes and goes before them is unknowable.
@@ -38,13 +40,14 @@ class Schedule {
     calm_down(12);
     start(1, {});
     world_.fault_percent = world_.dice.below(8);
+    world_.skewed = world_.dice.percent(30);
     world_.refuses = weather_ != Weather::nothing_hidden;
     for (int step = 0; step < 600; ++step) disturb();
 
     world_.fault_percent = 0;
+    world_.server.set_full(false);
     pass(4s);
     world_.server.finish_all_pods(world_.now.wall);
-    replicas_[0].process->drain(false);
     replicas_[1] = {};
     if (world_.dice.percent(50) || !keeps_history()) start(0, {});
     while (!world_.stray_writes.empty()) land_stray_write();
@@ -63,6 +66,8 @@ class Schedule {
   struct Replica {
     std::unique_ptr<ModelExporter> process;
     metrics::Instant frozen_until;
+    /// Until this, its pod watches only deliver when the schedule picks them.
+    metrics::Instant pods_late_until;
     /// What this process showed last.
     std::shared_ptr<const metrics::Committed> shown;
   };
@@ -70,15 +75,10 @@ class Schedule {
   [[nodiscard]] bool keeps_history() const { return weather_ <= Weather::history_intact; }
 
   void start(std::size_t replica, const std::vector<std::string>& namespaces) {
-    replicas_.at(replica) = {std::make_unique<ModelExporter>(world_, namespaces), {}, nullptr};
+    replicas_.at(replica) = {std::make_unique<ModelExporter>(world_, namespaces), {}, {}, nullptr};
   }
 
-  void pass(std::chrono::milliseconds time) {
-    const auto whole_seconds = [this] { return std::chrono::floor<std::chrono::seconds>(world_.now.steady); };
-    const auto before = whole_seconds();
-    world_.now.steady += time;
-    world_.now.wall += whole_seconds() - before;
-  }
+  void pass(std::chrono::milliseconds time) { world_.pass(time); }
 
   void land_stray_write() {
     auto& writes = world_.stray_writes;
@@ -102,6 +102,7 @@ class Schedule {
     world_.server.restore(*std::exchange(backup_, std::nullopt));
     start(1, {});
     world_.stray_writes.clear();
+    world_.server.set_full(false);
     const auto faults = std::exchange(world_.fault_percent, 0);
     pass(2min);
     calm_down(25);
@@ -122,6 +123,9 @@ class Schedule {
     if (dice.below(150) == 0 && !keeps_history()) world_.server.compact();
     if (dice.below(300) == 0 && weather_ == Weather::ledger_lost) world_.server.delete_ledger();
     if (dice.below(150) == 0 && weather_ == Weather::etcd_restored) restore();
+    if (dice.below(40) == 0) world_.server.set_full(dice.percent(15));
+    if (dice.below(100) == 0)
+      replica.pods_late_until = world_.now.steady + std::chrono::seconds(dice.below(60));
     if (dice.below(120) == 0) crash(which);
     if (dice.below(150) == 0)
       replica.frozen_until = world_.now.steady + std::chrono::seconds(4 + dice.below(12));
@@ -132,7 +136,7 @@ class Schedule {
     }
     for (auto& one : replicas_) {
       if (one.frozen_until > world_.now.steady) continue;
-      one.process->drain(weather_ == Weather::nothing_hidden);
+      one.process->drain(prompt_pods_ || (one.pods_late_until <= world_.now.steady && dice.percent(30)));
       one.process->tick();
     }
   }
@@ -141,10 +145,7 @@ class Schedule {
     auto& process = *replicas_[0].process;
     for (int round = 0; round < rounds; ++round) {
       pass(1s);
-      process.step_store();
-      for (metrics::FeedId id = 0; id < process.feeds(); ++id) process.step_feed(id);
-      process.drain(true);
-      process.tick();
+      process.run_smoothly();
       check(replicas_[0]);
     }
   }
@@ -163,6 +164,8 @@ class Schedule {
 
   Weather weather_;
   World world_;
+  /// A crash while pods are behind their claims can lose seconds, so the exact weather has one or the other.
+  bool prompt_pods_;
   std::optional<ModelServer> backup_;
   std::array<Replica, 2> replicas_;
 };

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "metrics/engine/feed_board.hpp"
+#include "metrics/ledger/ledger.hpp"
+#include "metrics/ledger/meter.hpp"
+
+namespace metrics {
+
+/// Says to whom the time that the meter hands out is put down, and as what, and adds it to the ledger.
+class Billing {
+ public:
+  /// `cost_labels` are Kubernetes label keys.
+  Billing(Ledger& ledger, Inventory& inventory, const FeedBoard& board,
+          const std::vector<std::string>& cost_labels);
+
+  void pay(const Usage& usage, Time now);
+
+  /// Takes note of what a job does from now on. `recovery` is as it was stored, before this look at the job.
+  void note_activity(const JobView& view, const Recovery& recovery, Activity activity, Time now);
+  /// Fixes the job's account, pays its backlog, and closes the runs that the meter has passed. `meter` is
+  /// null while the job's pods are not known. With `waited`, no more pods of a run that has ended are
+  /// expected.
+  void update(const JobView& view, const Ledger::Entry& stored, const Meter* meter, bool waited, Time now);
+  void forget(Uid job) { activities_.erase(job); }
+  void forget_all() { activities_.clear(); }
+
+  /// The job's queue and cost labels: those that are fixed, else those that it would get now.
+  [[nodiscard]] Interned<Account> account_of(const JobView& view, const Cost& cost) const;
+
+ private:
+  /// Whose time it is.
+  struct Payer {
+    SeriesKey series;
+    Interned<Account> account{};
+    /// Null for a job that is retired, and for a pod of no job.
+    Ledger::Entry stored{};
+    const ActivityLog* log = nullptr;
+    Outage outage{};
+  };
+
+  [[nodiscard]] Payer payer_of(const Usage& usage, Time now);
+  [[nodiscard]] Interned<Account> complete(Account account, const Labels& of_job, const Labels& of_pod,
+                                           const Symbol& job_namespace) const;
+  void add(Payer& payer, const Charge& time, bool accrues, Time now);
+  void pay_backlog(const JobView& view, const Ledger::Entry& stored, Time until, Time now);
+
+  Ledger& ledger_;
+  Inventory& inventory_;
+  const FeedBoard& board_;
+  /// Each key with its Prometheus name.
+  std::vector<std::pair<std::string, std::string>> cost_labels_;
+  /// Of the jobs that have pods with accelerators.
+  UidMap<ActivityLog> activities_;
+  ActivityLog always_lingering_;
+  ActivityLog always_running_;
+};
+
+/// Whether the meter has yet to hand out some of the time of these pods.
+[[nodiscard]] bool owes_time(const Meter& meter, Pods pods);
+/// How much that is by now.
+[[nodiscard]] Accelerators unpaid_time(const Meter& meter, Pods pods, Time now);
+
+}  // namespace metrics

@@ -1,0 +1,64 @@
+#include "metrics/engine/failure_counter.hpp"
+
+#include <algorithm>
+
+#include "metrics/ledger/incidents.hpp"
+
+namespace metrics {
+
+Incident incident_of(const Job& job, IncidentType type, const Blame& blame) {
+  return {job.series(), job.uid,    job.name,
+          type,         blame.at,   blame.cause,
+          blame.pod,    blame.node, blame.exit_code ? std::to_string(*blame.exit_code) : ""};
+}
+
+void FailureCounter::count(Review review, const JobView& view, const Ledger::Entry& stored, Time now) {
+  auto& record = *stored.record;
+  auto& totals = stored.series->totals;
+  if (review.recovery == record.recovery && !review.failure) return;
+  record.recovery = std::move(review.recovery);
+  ledger_.touch();
+  if (review.recovered_after) totals.recovery.observe(recovery_bounds, *review.recovered_after);
+  if (const auto& blame = review.interruption) {
+    ++totals.interruptions[blame->cause];
+    add_incident(view, record.cost, IncidentType::interruption, *blame, now);
+  }
+  if (const auto& blame = review.failure) {
+    ++totals.causes[blame->cause];
+    add_incident(view, record.cost, IncidentType::failure, *blame, now);
+  }
+}
+
+bool FailureCounter::confirm_restart(const JobView& view, const Counted& counted,
+                                     std::optional<Instant>& since, Instant now) {
+  using namespace std::chrono_literals;
+  if (!view.job.doubtful_restart || counted.restarts > view.job.restarts || view.gone ||
+      view.shape->roles.empty()) {
+    since.reset();
+    return false;
+  }
+  since = since.value_or(now);
+  const auto leads = [&](const Pod* pod) { return pod->role == view.shape->roles.front().name; };
+  const bool successor = std::ranges::any_of(view.pods, [&](const Pod* pod) {
+    return leads(pod) && !pod->gone && !pod->terminating && pod->phase != Phase::failed;
+  });
+  // The wait lets the pods' watch catch up. Without pods, a status that lasts has to do.
+  const auto lasted = now - *since;
+  if (successor ? lasted >= 2s : std::ranges::none_of(view.pods, leads) && lasted >= 8s)
+    ledger_.confirm_restart(view.job);
+  return lasted < 8s;
+}
+
+void FailureCounter::add_incident(const JobView& view, const Cost& cost, IncidentType type,
+                                  const Blame& blame, Time now) {
+  const auto& job = view.job;
+  // Only its UID is known of a job that was deleted before this process saw it.
+  if (job.name.empty() || *blame.at + incident_lifetime <= now) return;
+  auto incident = incident_of(job, type, blame);
+  incident.labels = billing_.account_of(view, cost)->labels;
+  for (const auto& key : job_labels_)
+    incident.labels.try_emplace(label_name(key), value_of(job.tags->labels, key));
+  ledger_.add_incident(std::move(incident), now);
+}
+
+}  // namespace metrics

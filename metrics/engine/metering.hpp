@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+
+#include "metrics/engine/billing.hpp"
+
+namespace metrics {
+
+/// Keeps a `Meter` for each pod watch, feeds it, and moves what it hands out into the ledger together with
+/// its cursors. Between two calls of `collect` the ledger's held time and those cursors stand still.
+class Metering {
+ public:
+  Metering(Ledger& ledger, const Inventory& inventory, const FeedBoard& board, Billing& billing);
+
+  /// Goes on from what the ledger holds.
+  void reset(Time now);
+
+  // `feed` must be metered.
+  /// The version as of which the feed is to be listed. Empty for the present.
+  [[nodiscard]] Cursor first_version(FeedId feed) const;
+  void begin_list(FeedId feed);
+  /// Returns whether the object is as it was at the stored cursor.
+  bool add_to_list(FeedId feed, const Object& object, std::string_view version, Time now);
+  /// Returns whether the list is of the cursor, so that a replay follows.
+  bool end_list(FeedId feed, const Cursor& version, Time now);
+  void apply(FeedId feed, const Object& object, Change change, const Arrival& arrival);
+  void move_cursor(FeedId feed, std::string_view version);
+  void prove(FeedId feed, Time until);
+
+  /// Every job that has changed must have been followed, but for those in `waiting`, whose pod watches wait.
+  void collect(const std::set<Symbol>& waiting, const Now& now);
+
+  /// The meter of the watches of that namespace, or of all. Null until its pods have been listed.
+  [[nodiscard]] const Meter* meter(const Symbol& only_namespace) const;
+
+ private:
+  struct Watch {
+    FeedId pods = 0;
+    std::optional<FeedId> claims{};
+    std::optional<Meter> meter{};
+    Cursor claim_cursor{};
+    bool listing_claims = false;
+    /// The ledger has no meter for these pods, and no list of them has ended.
+    bool first = false;
+  };
+
+  [[nodiscard]] Watch& watch_of(FeedId feed) {
+    return watches_.at(board_.feeds()[feed].scope.only_namespace);
+  }
+  [[nodiscard]] bool waits_for_a_job(const Watch& watch, const Now& now) const;
+  void store_position(const Watch& watch);
+
+  Ledger& ledger_;
+  const Inventory& inventory_;
+  const FeedBoard& board_;
+  Billing& billing_;
+  std::map<Symbol, Watch> watches_;
+};
+
+}  // namespace metrics

@@ -1,0 +1,47 @@
+#include "metrics/ledger/incidents.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <tuple>
+#include <unordered_map>
+
+namespace metrics {
+namespace {
+
+/// At least what it takes in the ledger.
+std::size_t incident_bytes(const Incident& one) {
+  constexpr std::size_t numbers_and_tags = 64;
+  auto bytes = numbers_and_tags + one.series.job_namespace->size() + one.job_name.size() + one.pod.size() +
+               one.node->size();
+  for (const auto& [name, value] : one.labels) bytes += name.size() + value.size() + 8;
+  return bytes;
+}
+
+}  // namespace
+
+std::vector<Incident> with_incident(std::vector<Incident> incidents, Incident incident) {
+  // Two incidents with the same labels would be the same series twice.
+  const auto labels = [](const Incident& one) {
+    return std::tie(one.series, one.job_name, one.type, one.cause, one.pod, one.node, one.exit_code);
+  };
+  std::erase_if(incidents, [&](const auto& other) {
+    return other.uid == incident.uid && labels(other) == labels(incident);
+  });
+  for (auto& other : incidents) other.superseded |= labels(other) == labels(incident);
+  const auto place = std::ranges::upper_bound(incidents, incident.at, {}, &Incident::at);
+  incidents.insert(place, std::move(incident));
+
+  auto bytes =
+      std::transform_reduce(incidents.begin(), incidents.end(), std::size_t{0}, std::plus(), incident_bytes);
+  while (incidents.size() > max_incidents || bytes > max_incident_bytes) {
+    std::unordered_map<std::uintptr_t, std::size_t> shares;
+    for (const auto& one : incidents) shares[one.series.job_namespace.id()] += incident_bytes(one);
+    const auto victim = std::ranges::max_element(
+        incidents, {}, [&](const Incident& one) { return shares[one.series.job_namespace.id()]; });
+    bytes -= incident_bytes(*victim);
+    incidents.erase(victim);
+  }
+  return incidents;
+}
+
+}  // namespace metrics

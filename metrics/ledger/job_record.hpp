@@ -1,0 +1,132 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "metrics/ledger/totals.hpp"
+
+namespace metrics {
+
+enum class RestartPhase : std::uint8_t {
+  none,
+  /// The last version said `restarting`, and that has been counted.
+  restarting,
+  /// It has been asked to suspend, and has not come to run since.
+  resuming,
+};
+
+/// What has been counted of a job. Only `lifecycle.hpp` changes it.
+struct Counted {
+  JobState state = JobState::created;
+  RestartPhase restart_phase = RestartPhase::none;
+  bool success = false;
+  bool failure = false;
+  bool wait = false;
+  /// Counted as deleted. The record stays only while something is pending, or its pods linger.
+  bool gone = false;
+  /// How many of the restarts that the status itself counts have been counted here.
+  std::uint32_t restarts = 0;
+
+  [[nodiscard]] bool in_run() const { return is_active(state) && !gone; }
+  bool operator==(const Counted&) const = default;
+};
+
+/// A run that has ended, and whose last seconds the meter has yet to reach.
+struct EndedRun {
+  Outcome outcome = Outcome::succeeded;
+  Stamp at{};
+  Symbol unknown{};
+
+  bool operator==(const EndedRun&) const = default;
+};
+
+/// The accelerator time of one job with one resource.
+struct Holding {
+  Symbol resource;
+  std::uint64_t total = 0;
+  /// The part that belongs to no run that is under way.
+  std::uint64_t closed = 0;
+
+  bool operator==(const Holding&) const = default;
+};
+
+/// What a job's pods held before the meter began.
+enum class Backlog : std::uint8_t {
+  none,
+  /// The job is older than the ledger. That time belongs to its run, and not to the held-time counters.
+  before_ledger,
+  /// A ledger of format 2 had not reached that time yet.
+  before_upgrade,
+};
+
+/// What a job has held. Only `cost.hpp` changes it.
+struct Cost {
+  /// Fixed once there is a holding.
+  Interned<Account> account;
+  std::vector<Holding> holdings;
+  std::vector<EndedRun> ended;
+  Backlog backlog = Backlog::none;
+  Stamp backlog_from;
+
+  bool operator==(const Cost&) const = default;
+};
+
+/// Whether a job's required replicas all run.
+enum class Wholeness : std::uint8_t {
+  /// They have not yet, during this run.
+  starting,
+  whole,
+  /// It has been interrupted, and the time to recover is yet to be observed.
+  recovering,
+  /// It has recovered, and has then lost more replicas to the same interruption.
+  relapsed,
+};
+
+/// A loss, with what must outlive its pod and this process.
+struct StoredLoss {
+  std::string pod;
+  Symbol node;
+  Cause cause = Cause::unknown;
+  Stamp at;
+  Stamp started;
+  std::optional<std::int32_t> exit_code;
+  bool node_lost = false;
+  Symbol unknown;
+
+  auto operator<=>(const StoredLoss&) const = default;
+};
+
+/// How a job has fared. Only `interruptions.hpp` changes it.
+struct Recovery {
+  Wholeness wholeness = Wholeness::starting;
+  /// It has been asked to stop since its losses were last looked at.
+  bool stopped = false;
+  Cause last_cause = Cause::unknown;
+  /// It has failed. This is the best guess so far, while pods may still report.
+  std::optional<Cause> pending_cause;
+  /// It has recovered from the losses up to this time, and up to this resourceVersion.
+  Stamp reviewed_until;
+  std::uint64_t reviewed_version = 0;
+  /// When the last few interruptions began, oldest first.
+  std::vector<Stamp> interruptions;
+  /// The first since it was last whole. It stays until the job has recovered or its failure has a cause.
+  Interned<StoredLoss> first_loss;
+
+  bool operator==(const Recovery&) const = default;
+};
+
+/// What the ledger remembers of a job: enough to count its next change once.
+struct JobRecord {
+  Counted counted;
+  Cost cost;
+  Recovery recovery;
+  std::uint64_t unknown_flags = 0;
+  Symbol unknown;
+
+  [[nodiscard]] bool has_pending() const { return recovery.pending_cause || !cost.ended.empty(); }
+  bool operator==(const JobRecord&) const = default;
+};
+
+}  // namespace metrics

@@ -1,0 +1,57 @@
+#include "metrics/ledger/slots.hpp"
+
+#include <algorithm>
+
+namespace metrics {
+namespace {
+
+/// At least what the slot takes in the ledger. Zero for an account that needs none.
+std::size_t slot_bytes(const Account& account, const Symbol& resource) {
+  if (account == fold(account)) return 0;
+  constexpr std::size_t numbers_and_tags = 56;
+  auto bytes = numbers_and_tags + resource->size() + account.queue.size() + account.owner.size();
+  for (const auto& [name, value] : account.labels) bytes += name.size() + value.size() + 8;
+  return bytes;
+}
+
+std::size_t beyond_own(std::size_t bytes) { return bytes - std::min(bytes, Slots::own_bytes); }
+
+}  // namespace
+
+Slots::Slots(const LedgerState& state) {
+  for (const auto& [key, series] : state.series) {
+    for (const auto& [account, resources] : series.totals.held) {
+      for (const auto& entry : resources) {
+        if (const auto bytes = slot_bytes(*account, entry.first); bytes > 0)
+          add(uses_[key.job_namespace], bytes);
+      }
+    }
+  }
+}
+
+bool Slots::take(const Symbol& job_namespace, const Account& account, const Symbol& resource) {
+  const auto bytes = slot_bytes(account, resource);
+  if (bytes == 0) return true;
+  auto& use = uses_[job_namespace];
+  const auto from_pool = beyond_own(use.bytes + bytes) - beyond_own(use.bytes);
+  if (use.slots >= per_namespace || use.bytes + bytes > most_bytes ||
+      (from_pool > 0 && pooled_ + from_pool > pool_bytes)) {
+    return false;
+  }
+  add(use, bytes);
+  return true;
+}
+
+void Slots::add(Use& use, std::size_t bytes) {
+  pooled_ += beyond_own(use.bytes + bytes) - beyond_own(use.bytes);
+  use.bytes += bytes;
+  ++use.slots;
+}
+
+Account fold(Account account) {
+  for (auto* text : {&account.queue, &account.owner}) *text = text->empty() ? "" : folded;
+  for (auto& label : account.labels) label.second = folded;
+  return account;
+}
+
+}  // namespace metrics

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "metrics/ledger/commit_machine.hpp"
+
+namespace simulation {
+
+/// An API server: objects with their history, and the ledger's ConfigMap. A copy of it is a backup of etcd.
+class ModelStore {
+ public:
+  struct Change {
+    std::uint64_t version;
+    metrics::Kind kind;
+    metrics::Symbol where;
+    std::size_t object;
+    std::string_view type;
+    std::string json;
+  };
+
+  /// The version that the next write gets.
+  [[nodiscard]] std::uint64_t next_version() const { return version_ + 1; }
+  void write(Change change) { version_ = history_.emplace_back(std::move(change)).version; }
+
+  /// Forgets all history: every older version gets 410.
+  void compact() { floor_ = version_; }
+  void delete_ledger() { ledger_.reset(); }
+  void annotate_ledger();
+  /// While it is full, every write of the ledger is refused for its size.
+  void set_full(bool full) { full_ = full; }
+
+  [[nodiscard]] std::uint64_t version() const { return version_; }
+  [[nodiscard]] bool remembers(std::uint64_t version) const {
+    return version >= floor_ && version <= version_;
+  }
+  [[nodiscard]] std::vector<std::string> list(const metrics::Scope& scope, std::uint64_t version) const;
+  [[nodiscard]] const Change* next_change(const metrics::Scope& scope, std::uint64_t after) const;
+  metrics::StoreReply execute(const metrics::StoreRequest& request);
+  [[nodiscard]] std::optional<metrics::StoredLedger> stored() const;
+
+ private:
+  struct ConfigMap {
+    metrics::StoreVersion version;
+    std::string content;
+  };
+
+  std::uint64_t version_ = 1;
+  std::uint64_t floor_ = 1;
+  bool full_ = false;
+  std::vector<Change> history_;
+  std::optional<ConfigMap> ledger_;
+};
+
+}  // namespace simulation

@@ -1,0 +1,76 @@
+// Jobs whose interruptions and causes are known, told to an exporter that is killed again and again.
+
+#include <doctest/doctest.h>
+
+#include "tests/unit/examples.hpp"
+#include "tests/unit/simulation/model_exporter.hpp"
+
+using namespace simulation;
+using namespace std::chrono_literals;
+using metrics::Cause;
+
+namespace {
+
+struct Story {
+  World world;
+  std::unique_ptr<ModelExporter> process;
+  metrics::Instant back_at;
+  metrics::Totals expected;
+
+  explicit Story(std::uint64_t seed) : world{Dice(seed), ModelServer({})} { live(15, false); }
+
+  void live(std::size_t seconds, bool dangerously = true) {
+    for (auto steps = 2 * seconds; steps > 0; --steps) {
+      world.pass(500ms);
+      if (dangerously && process && world.dice.below(40) == 0) {
+        process.reset();
+        world.stray_writes.clear();
+        back_at = world.now.steady + std::chrono::seconds(world.dice.below(60));
+      }
+      if (!process && back_at <= world.now.steady)
+        process = std::make_unique<ModelExporter>(world, std::vector<std::string>());
+      if (process) process->run_smoothly();
+    }
+  }
+
+  /// The job's one worker is lost a few times and replaced, and its last loss is the job's end.
+  void tell(const metrics::SeriesKey& series) {
+    constexpr std::array<std::pair<const char*, Cause>, 3> ends{
+        {{"Error", Cause::exit_code}, {"OOMKilled", Cause::oom}, {"Evicted", Cause::evicted}}};
+    auto& server = world.server;
+    auto& dice = world.dice;
+    const auto job = server.add_job(series, world.now.wall);
+    for (auto losses = 1 + dice.below(3); losses > 0; --losses) {
+      const auto pod = server.add_pod(job, world.now.wall);
+      server.set(job, "Running", world.now.wall);
+      live(5 + dice.below(80));
+      const auto [how, cause] = ends.at(dice.below(ends.size()));
+      server.set(pod, how, world.now.wall);
+      ++expected.interruptions[cause];
+      if (losses == 1) ++expected.causes[cause];
+      if (dice.percent(60)) server.remove(pod, world.now.wall);
+      live(losses == 1 ? dice.below(100) : 5 + dice.below(20));
+    }
+    server.set(job, "Failed", world.now.wall);
+    live(dice.below(20));
+    if (dice.percent(50)) server.remove(job, world.now.wall);
+  }
+};
+
+}  // namespace
+
+TEST_CASE("simulation: with history kept, a crash changes no hour, cause or interruption") {
+  for (std::uint64_t seed = 1; seed <= 500; ++seed) {
+    CAPTURE(seed);
+    const metrics::SeriesKey series{seed % 2 == 0 ? "PyTorchJob" : "TrainJob", "a"};
+    Story story(seed);
+    story.tell(series);
+    story.live(120, false);
+    const auto& totals = story.process->shown()->totals.at(series);
+    CHECK(examples::text(totals.interruptions) == examples::text(story.expected.interruptions));
+    CHECK(examples::text(totals.causes) == examples::text(story.expected.causes));
+    const auto held = story.world.server.truth(story.world.now.wall).at(series).held * metrics::one_device;
+    CHECK(totals.held.at({}).at("nvidia.com/gpu").sum() == held);
+    CHECK(totals.billed.at("nvidia.com/gpu").sum() == held);
+  }
+}
