@@ -59,6 +59,7 @@ MPI = Kind("MPIJob", "kubeflow.org/v2beta1", "mpi", "mpiReplicaSpecs", "Launcher
 TRAINJOB = Kind("TrainJob", "trainer.kubeflow.org/v1alpha1", "trainjob")
 JOBSET = Kind("JobSet", "jobset.x-k8s.io/v1alpha2", "jobset")
 POD = Kind("Pod", "v1")
+STATEFUL_SET = Kind("StatefulSet", "apps/v1")
 EVENT = Kind("Event", "v1")
 BATCH = Kind("Job", "batch/v1", "batch")
 CLAIM = Kind("ResourceClaim", "resource.k8s.io/v1")

@@ -17,6 +17,10 @@ def ago(seconds: float = 0) -> str:
     return (datetime.now(UTC) - timedelta(seconds=seconds)).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
+def seconds_of(timestamp: str) -> int:
+    return int(datetime.fromisoformat(timestamp).timestamp())
+
+
 def pod_spec(container: str, gpus: int) -> Json:
     limits = {GPU: str(gpus)} if gpus else {}
     return {"containers": [{"name": container, "image": "trainer:1", "resources": {"limits": limits}}]}
@@ -41,7 +45,9 @@ class Stored:
         body = {"apiVersion": kind.api_version, "kind": kind.name, "metadata": metadata, "spec": spec}
         self.name: str = metadata["name"]
         self.pods: list[Pod] = []
-        self.uid: str = api.create(kind.collection(namespace), body)["metadata"]["uid"]
+        stored = api.create(kind.collection(namespace), body)["metadata"]
+        self.uid: str = stored["uid"]
+        self.created = seconds_of(stored["creationTimestamp"])
         self.path = f"{kind.collection(namespace)}/{self.name}"
         self.reference = {
             "apiVersion": kind.api_version,
@@ -88,7 +94,7 @@ class Pod(Stored):
         self, job: Stored, name: str, labels: dict[str, str], owner: Json, gpus: int, node: str
     ) -> None:
         metadata = {"name": name, "labels": labels, "ownerReferences": [owner]}
-        self.gpus, self.scheduled, self.started, self.ended = gpus, int(time.time()), ago(), 0
+        self.gpus, self.started, self.ended = gpus, ago(), 0
         super().__init__(
             job.api, kinds.POD, job.namespace, metadata, pod_spec("main", gpus) | {"nodeName": node}
         )
@@ -98,8 +104,8 @@ class Pod(Stored):
         return self.set_status(phase=phase, containerStatuses=[{"name": "main", "state": state, **container}])
 
     def held(self) -> int:
-        """GPU-seconds so far, by this script's own clock."""
-        return self.gpus * ((self.ended or int(time.time())) - self.scheduled)
+        """GPU-seconds so far, by the times in the pod."""
+        return self.gpus * ((self.ended or int(time.time())) - self.created)
 
     def running(self, restarts: int = 0) -> Self:
         self.started = ago()
@@ -131,14 +137,27 @@ class Pod(Stored):
         )
 
     def exited(self, code: int, reason: str = "") -> Self:
+        now = ago()
         ended = {
             "exitCode": code,
             "reason": reason or ("Error" if code else "Completed"),
             "startedAt": self.started,
-            "finishedAt": ago(),
+            "finishedAt": now,
         }
-        self.ended = int(time.time())
+        self.ended = seconds_of(now)
         return self._report("Failed" if code else "Succeeded", {"terminated": ended})
+
+
+def notebook(api: Api, namespace: str, name: str, gpus: int, node: str = "gpu-1") -> Pod:
+    """A running pod of no job, as Kubeflow's Notebooks make them."""
+    spec = {
+        "selector": {"matchLabels": {"app": name}},
+        "template": {"metadata": {"labels": {"app": name}}, "spec": pod_spec("main", gpus)},
+    }
+    owner = Stored(api, kinds.STATEFUL_SET, namespace, {"name": name}, spec)
+    return Pod(
+        owner, f"{name}-0", {"app": name}, owner.reference | {"controller": True}, gpus, node
+    ).running()
 
 
 class Job(Stored):

@@ -207,7 +207,7 @@ groups:
           summary: Stuck training jobs in {{ $labels.job_namespace }} hold {{ $value }} of {{ $labels.resource }}.
           description: >-
             No other job can use these accelerators, and no training is done with them. To see the jobs, run:
-            kubectl training inspect --kinds=all -n {{ $labels.job_namespace }}
+            kubectl training inspect -n {{ $labels.job_namespace }}
           runbook: docs/runbook.md#trainingjobsstuckholdingaccelerators
 
       # The jobs that each node was first to fail in, for any cause that a node can have and for the cause `node`.

@@ -83,9 +83,7 @@ def main() -> int:
         kubeconfig, port = plane.kubeconfig(), unused_port()
 
         def start() -> Exporter:
-            exporter = Exporter(
-                plane.folder, f"--kubeconfig={kubeconfig}", "--kinds=all", port=port, command=[OPTIMISED]
-            )
+            exporter = Exporter(plane.folder, f"--kubeconfig={kubeconfig}", port=port, command=[OPTIMISED])
             running.callback(exporter.stop)
             return exporter.ready()
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from testbed import kinds
 from testbed.api import Api
-from testbed.workloads import Job, TrainJob
+from testbed.workloads import Job, TrainJob, notebook
 
 ELASTIC = {"minReplicas": 2, "maxReplicas": 4}
 Counts = dict[str, int]
@@ -107,6 +107,12 @@ def queued(api: Api) -> Counts:
     return {"created": 1}
 
 
+def forgotten_notebook(api: Api) -> Counts:
+    """research/lab is a notebook and no job. It holds two GPUs, and is billed for them."""
+    notebook(api, "research", "lab", gpus=2, node="gpu-12")
+    return {}
+
+
 NAMESPACES = ("vision", "language", "research")
 STORIES: tuple[Callable[[Api], Counts], ...] = (
     mistyped_image,
@@ -118,4 +124,5 @@ STORIES: tuple[Callable[[Api], Counts], ...] = (
     quota_refusal,
     sidecar,
     queued,
+    forgotten_notebook,
 )

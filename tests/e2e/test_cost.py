@@ -2,11 +2,9 @@
 
 import time
 
-import pytest
-
 from testbed import kinds
 from testbed.processes import wait_for
-from testbed.workloads import GPU, Stored
+from testbed.workloads import GPU, Stored, notebook
 
 HELD = "training_jobs_accelerator_held_seconds_total"
 
@@ -26,11 +24,10 @@ def test_held_time_shows_while_a_job_runs_and_is_exact_across_crashes(team):
     time.sleep(3)
     pod.exited(0)
     job.succeed()
-    billed = wait_for(lambda: team.value("training_jobs_accelerator_seconds_total", resource=GPU), "the bill")
-    assert billed == pytest.approx(pod.held(), abs=8)
-    assert team.value(HELD) == pytest.approx(billed, abs=4)
+    team.expect_value("training_jobs_accelerator_seconds_total", pod.held(), resource=GPU)
+    assert team.value(HELD) == pod.held()
     assert team.value(HELD, activity="unobserved") >= 4 * 6
-    assert team.value("training_job_accelerator_held_seconds") == team.value(HELD)
+    team.expect_value("training_job_accelerator_held_seconds", pod.held())
     team.expect_log(f"uid={job.uid} accelerator_held_seconds={GPU}:")
 
 
@@ -54,11 +51,35 @@ def test_a_shared_claim_counts_once_under_its_drivers_name(team):
         pod.exited(0)
     job.succeed()
     claim.set_status(reservedFor=None, allocation=None)
-    billed = wait_for(
-        lambda: team.value("training_jobs_accelerator_seconds_total", resource="chips.example.com"),
-        "the bill",
-    )
-    assert billed == pytest.approx(2 * (pods[0].ended - pods[0].scheduled), abs=4)
+    held = 2 * (pods[1].ended - pods[0].created)
+    team.expect_value(HELD, held, resource="chips.example.com")
+
+
+def test_a_job_that_comes_and_goes_while_the_exporter_is_dead_is_billed_and_has_its_cause(team):
+    team.start()
+    time.sleep(2)
+    team.exporter.stop()
+    job = team.job("brief", roles={"Master": 1}, gpus=4).run()
+    pod = job.pod("Master", node="gpu-7").running()
+    time.sleep(3)
+    pod.exited(137, "OOMKilled").delete()
+    job.fail().delete()
+    team.start()
+    team.expect_value(HELD, pod.held())
+    team.expect_value("training_job_failure_info", 1, cause="oom", failed_node="gpu-7")
+    assert team.value("training_jobs_interruptions_total") == 1
+    assert team.own("history_gaps_total", kind="Pod") == 0
+
+
+def test_a_notebook_is_billed_apart_to_the_team_of_its_namespace(team):
+    team.api.patch(f"/api/v1/namespaces/{team.namespace}", {"metadata": {"labels": {"team": "speech"}}})
+    team.start("--cost-labels=team")
+    pod = notebook(team.api, team.namespace, "lab", gpus=2)
+    time.sleep(3)
+    pod.exited(0)
+    other = "training_other_accelerator_held_seconds_total"
+    team.expect_value(other, pod.held(), owner="StatefulSet", label_team="speech", resource=GPU)
+    assert team.value(HELD) is None
 
 
 def test_three_interruptions_are_a_restart_loop_that_a_restart_remembers(team):

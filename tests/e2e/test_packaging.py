@@ -32,7 +32,7 @@ def test_the_demo_ends_by_itself_with_equal_tallies():
     assert output.count("equal") >= 2
     assert "SIGKILL" in output
     metered, scripted = map(int, re.findall(r"(\d+) / (\d+) +equal", output)[-1])
-    assert metered == pytest.approx(scripted, rel=0.3)
+    assert metered == scripted > 0
 
 
 def test_ctrl_c_leaves_nothing_of_the_demo(tmp_path):

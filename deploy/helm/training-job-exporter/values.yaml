@@ -18,7 +18,7 @@ replicaCount: 1
 # Watch only these namespaces, with a Role in each and no ClusterRole. Empty for all.
 namespaces: []
 # Any of kubeflow, batch, jobset, ray and volcano, or all. The chart grants the rights for just these.
-kinds: [kubeflow]
+kinds: [all]
 # The name of the ledger's ConfigMap and of the Lease. A new name starts a new ledger. Default: the full name.
 stateName: ""
 commitInterval: 5s

@@ -44,7 +44,7 @@ spec:
             {{- with .Values.jobLabels }}
             - {{ printf "--job-labels=%s" (join "," .) | quote }}
             {{- end }}
-            {{- if ne (join "," .Values.kinds) "kubeflow" }}
+            {{- if ne (join "," .Values.kinds) "all" }}
             - --kinds={{ join "," .Values.kinds }}
             {{- end }}
             {{- with .Values.costLabels }}

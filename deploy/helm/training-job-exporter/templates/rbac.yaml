@@ -56,6 +56,8 @@ subjects:
 {{- include "exporter.read" (list "scheduling.x-k8s.io" "podgroups") }}
 {{- end }}
 {{- if $evidence.resourceClaims }}{{ include "exporter.read" (list "resource.k8s.io" "resourceclaims") }}{{ end }}
+{{- /* A Role cannot grant what has no namespace, so a release with `namespaces` goes without these. */}}
+{{- if and $pods .Values.costLabels (not .Values.namespaces) }}{{ include "exporter.read" (list "" "namespaces") }}{{ end }}
 {{- end }}
 
 {{- define "exporter.reviewRules" }}
