@@ -43,6 +43,12 @@ Row job_row(const metrics::JobReport& report) {
           replicas_text(report), held,     problems,  reasons};
 }
 
+std::string lasted_text(const metrics::JobReport& report, metrics::Time now) {
+  auto since = report.waiting() != nullptr ? report.waiting()->since : metrics::Stamp();
+  for (const auto& problem : report.problems()) since = std::min(since.or_else(problem.since), problem.since);
+  return since ? age_text(*since, now) : "";
+}
+
 std::string amount_text(std::int64_t amount) { return fmt::format("{}", metrics::devices(amount)); }
 
 std::string accelerators_text(const metrics::Accelerators& accelerators) {

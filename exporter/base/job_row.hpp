@@ -19,6 +19,9 @@ inline constexpr std::array counter_columns{metrics::Counter::created, metrics::
 /// known.
 [[nodiscard]] Row job_row(const metrics::JobReport& report);
 
+/// For how long its oldest problem has lasted, or it has waited. Empty if neither.
+[[nodiscard]] std::string lasted_text(const metrics::JobReport& report, metrics::Time now);
+
 /// In devices, such as `8` or `0.5`.
 [[nodiscard]] std::string amount_text(std::int64_t amount);
 /// Such as `nvidia.com/gpu:8,amd.com/gpu:1`.

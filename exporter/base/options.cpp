@@ -20,6 +20,8 @@ struct Typed {
   std::vector<std::string> job_labels;
   std::vector<std::string> cost_labels;
   bool no_pods = false;
+  std::vector<std::string> job;
+  std::vector<std::string> files;
   std::string selector;
   std::string auth;
   std::string commit_interval = "1s";
@@ -145,13 +147,22 @@ void declare_commands(CLI::App& app, Command& command, Typed& typed) {
     added->footer("The cluster, ledger and metrics flags of training-job-exporter --help apply as well.");
     added->add_flag("-A,--all-namespaces", command.all_namespaces, "Look in every namespace");
     added->add_flag("--exit-code", command.exit_code, "Exit with 3 if a job has a problem");
+    added
+        ->add_option("-f,--filename", command.files,
+                     "Read saved objects, and not the cluster; - for standard input")
+        ->option_text("FILE")
+        ->take_all()
+        ->allow_extra_args(false);
+    added
+        ->add_option("--save", command.save,
+                     "Also write what the verdict rests on, without secrets, for a bug report")
+        ->option_text("FILE");
     return added;
   };
   auto* inspect =
       add_command("inspect", Command::Name::inspect,
                   "Print one row a job, worst first, from the cluster or from saved kubectl output");
-  inspect
-      ->add_option("FILE", command.files, "What kubectl get -o json or -o yaml saved; - for standard input")
+  inspect->add_option("FILE", typed.files, "What kubectl get -o json or -o yaml saved; - for standard input")
       ->take_all();
   inspect->add_option("-o,--output", command.output, "Default: table")
       ->check(CLI::IsMember({"table", "wide", "json", "yaml", "metrics"}));
@@ -163,14 +174,15 @@ void declare_commands(CLI::App& app, Command& command, Typed& typed) {
 
   auto* explain = add_command("explain", Command::Name::explain,
                               "Tell why one job has not started, is stuck or has failed");
-  explain->add_option("NAME", command.job, "The job, or KIND/NAME. Default namespace: the context's")
-      ->required();
   explain
-      ->add_option("-f,--filename", command.files,
-                   "Read saved objects, and not the cluster; - for standard input")
-      ->option_text("FILE")
-      ->take_all()
-      ->allow_extra_args(false);
+      ->add_option("NAME", typed.job,
+                   "The job or a pod of it; or NAMESPACE/NAME, KIND/NAME or KIND NAME. Default namespace: "
+                   "the context's")
+      ->required()
+      ->expected(1, 2)
+      ->take_all();
+  explain->add_option("-o,--output", command.output, "Default: the story")
+      ->check(CLI::IsMember({"json", "yaml"}));
 }
 
 void declare(CLI::App& app, Options& options, Typed& typed) {
@@ -236,9 +248,28 @@ std::set<std::string> choices_of(const CLI::Option& flag) {
   return {choices.begin(), choices.end()};
 }
 
+/// Returns the namespace, if the words name one.
+std::string parse_job(const std::vector<std::string>& words, Command& command) {
+  if (words.size() > 2)
+    throw UsageError("explain takes one job: NAME, NAMESPACE/NAME, KIND/NAME or KIND NAME");
+  if (words.size() == 2) command.kind = words.front();
+  const auto slash = words.back().find('/');
+  command.job = words.back().substr(slash + 1);
+  auto before = words.back().substr(0, slash == std::string::npos ? 0 : slash);
+  const auto is_that = [&](const metrics::KindSpec& kind) { return is_called(kind, before); };
+  if (!command.kind.empty() || std::ranges::none_of(metrics::kind_specs(), is_that)) return before;
+  command.kind = before;
+  return {};
+}
+
 void check_selection(Options& options, const Typed& typed) {
   auto& selection = options.selection;
+  auto& command = options.command;
+  command.files.insert(command.files.end(), typed.files.begin(), typed.files.end());
+  selection.all_events = command.name == Command::Name::explain || !command.save.empty();
   selection.namespaces = entries(typed.namespaces);
+  if (const auto where = typed.job.empty() ? "" : parse_job(typed.job, command); !where.empty())
+    selection.namespaces = {where};
   for (const auto& name : selection.namespaces) check_name("--namespaces", name, true);
   for (const auto& list : typed.namespaces) {
     if (selection.namespaces.empty() && !list.empty())

@@ -42,8 +42,10 @@ struct Command {
   Name name = Name::serve;
   /// Empty for the live cluster; `-` is standard input.
   std::vector<std::string> files;
-  /// Of `explain`: NAME or KIND/NAME.
+  /// Of `explain`: the name of the job or of a pod of it, and the kind as it was typed, if it was.
   std::string job;
+  std::string kind;
+  std::string save;
   std::string output = "table";
   LabelSelector selector;
   bool all_namespaces = false;

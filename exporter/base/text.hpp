@@ -18,6 +18,9 @@ namespace exporter {
 
 [[nodiscard]] std::string html_text(std::string_view text);
 
+/// Quoted if need be, for a command that is meant to be pasted.
+[[nodiscard]] std::string shell_word(std::string_view text);
+
 using Row = std::vector<std::string>;
 
 /// Printable, in columns as kubectl aligns them.

@@ -10,7 +10,7 @@ kubeapi::WatchTarget target_of(const metrics::Feed& feed) {
   kubeapi::WatchTarget target{{},
                               std::string(kind.plural),
                               *feed.scope.only_namespace,
-                              {.field_selector = std::string(kind.field_selector),
+                              {.field_selector = std::string(feed.field_selector),
                                .lacks_bookmarks = kind.lacks_bookmarks,
                                .namespaced = kind.namespaced}};
   for (const auto version : kind.versions) target.api_versions.push_back(kind.api_version(version));

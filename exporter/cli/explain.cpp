@@ -9,23 +9,32 @@
 
 #include "exporter/cli/gather.hpp"
 #include "exporter/cli/inspect.hpp"
-#include "metrics/kinds/fields.hpp"
+#include "exporter/cli/inspect_output.hpp"
+#include "exporter/cli/save.hpp"
 
 namespace exporter {
 namespace {
 
-/// Whether `wanted` is its name, alone or after a kind as kubectl takes it: singular or plural, in any case,
-/// with or without the group.
-bool is_called(const metrics::Job& job, std::string_view wanted) {
-  const auto slash = wanted.find('/');
-  if (slash == std::string_view::npos) return job.name == wanted;
-  using metrics::fields::lower;
-  const auto& kind = *find_kind(job.kind);
-  const auto typed = lower(wanted.substr(0, slash));
-  const auto word = typed.substr(0, typed.find('.'));
-  const bool in_group = word == typed ? kind.kind == *kind.id : typed.substr(word.size() + 1) == kind.group;
-  return job.name == wanted.substr(slash + 1) &&
-         (word == lower(*kind.id) || (in_group && (word == lower(kind.kind) || word == kind.plural)));
+/// The jobs of that name, or else those that have a pod of that name.
+std::vector<const Finding*> find_jobs(const Findings& findings, const Command& command) {
+  const auto fits = [&](const metrics::KindSpec& kind) {
+    return command.kind.empty() || is_called(kind, command.kind);
+  };
+  std::vector<const Finding*> found;
+  for (const auto& one : findings.jobs) {
+    const auto& job = *one.report->job;
+    if (job.name == command.job && fits(*metrics::find_kind(job.kind))) found.push_back(&one);
+  }
+  for (const auto& one :
+       found.empty() && fits(metrics::pod_kind()) ? std::span(findings.jobs) : std::span<const Finding>()) {
+    const auto* entry = findings.inventory->find(one.report->job->uid);
+    if ((one.failure && one.failure->pod == command.job) ||
+        (entry != nullptr &&
+         std::ranges::count(findings.inventory->view(*entry).pods, command.job, &metrics::Pod::name) > 0)) {
+      found.push_back(&one);
+    }
+  }
+  return found;
 }
 
 bool wants_colour() {
@@ -39,14 +48,13 @@ bool wants_colour() {
 }  // namespace
 
 int explain(const Options& options) {
-  const auto& wanted = options.command.job;
+  const auto& command = options.command;
+  const auto& wanted = command.job;
   auto findings = gather(options);
-  std::vector<const Finding*> found;
+  const auto found = find_jobs(findings, command);
   std::vector<std::string> names;
-  for (const auto& one : findings.jobs) {
-    const auto& job = *one.report->job;
-    if (!is_called(job, wanted)) continue;
-    found.push_back(&one);
+  for (const auto* one : found) {
+    const auto& job = *one->report->job;
     names.push_back(fmt::format("-n {} {}/{}", *job.job_namespace, *job.kind, job.name));
   }
   if (found.size() > 1)
@@ -57,12 +65,17 @@ int explain(const Options& options) {
         fmt::format("there is no training job {} in {}. The command inspect lists those that there are",
                     wanted, findings.source));
   }
-  std::cout << story_of(*found.front(), findings, wants_colour());
+  if (!command.save.empty()) save(command.save, findings, {found.front(), 1});
+  if (command.output == "table") {
+    std::cout << story_of(*found.front(), findings, options, wants_colour());
+  } else {
+    print_structured(story_json(*found.front()), command.output);
+  }
   // Researchers seldom have rights to every kind, and what is left out of other kinds is nothing to this job.
   const auto& report = *found.front()->report;
   if (report.diagnosis)
     std::erase_if(findings.notes, [](const auto& note) { return !note.starts_with("reasons"); });
-  finish_output(report.problems().empty() && report.diagnosis ? std::vector<std::string>() : findings.notes);
+  finish_output(findings.notes);
   return options.command.exit_code && !report.problems().empty() ? problem_status : 0;
 }
 

@@ -45,7 +45,9 @@ class ListSink final : public kubeapi::WatchSink {
   void health_changed(Health health, const std::string& error) override {
     if (std::exchange(answered_, true)) return;
     const bool missing = health == Health::forbidden || health == Health::failing;
-    round_.survey.note_listed(feed_.scope, !missing);
+    round_.survey.note_listed(feed_.scope, missing                    ? metrics::WatchStatus::failing
+                                           : health == Health::absent ? metrics::WatchStatus::absent
+                                                                      : metrics::WatchStatus::ok);
     if (feed_.is_evidence) {
       if (missing) round_.missing_evidence.emplace(feed_.kind->plural);
     } else if (health == Health::failing) {
@@ -139,7 +141,7 @@ Findings gather_from_cluster(const Options& options) {
 
   auto& survey = round->survey;
   if (!round->missing_evidence.empty()) {
-    survey.add_note(fmt::format("reasons may be less exact, as these cannot be listed: {}",
+    survey.add_note(fmt::format("reasons may be less exact, as you may not list: {}",
                                 fmt::join(round->missing_evidence, ", ")));
   }
   if (survey.has_jobs()) {

@@ -10,6 +10,7 @@
 #include "exporter/cli/gather.hpp"
 #include "exporter/cli/inspect_output.hpp"
 #include "exporter/cli/ledger_output.hpp"
+#include "exporter/cli/save.hpp"
 #include "json/yaml.hpp"
 #include "metrics/exposition/exposition.hpp"
 
@@ -21,14 +22,10 @@ void print_metrics(metrics::Snapshot snapshot) {
   for (auto piece = text.next(); !piece.empty(); piece = text.next()) std::cout << printable_lines(piece);
 }
 
-void print_structured(const std::string& json_text, const std::string& output) {
-  std::cout << printable_json(output == "yaml" ? json::to_yaml(json_text) : json_text + '\n');
-}
-
 metrics::Snapshot snapshot_of(const Findings& findings, const Options& options) {
   metrics::Snapshot snapshot{findings.now, options.exposition, {}, {}, {}};
   auto failures = std::make_shared<metrics::Committed>();
-  for (const auto& [report, failure, message] : findings.jobs) {
+  for (const auto& [report, failure, message, interruptions, deleted] : findings.jobs) {
     snapshot.live_jobs.jobs.push_back(report);
     ++snapshot.live_jobs.current[report->job->series()][report->state];
     if (failure) failures->incidents.push_back(*failure);
@@ -40,6 +37,7 @@ metrics::Snapshot snapshot_of(const Findings& findings, const Options& options) 
 int inspect_jobs(const Options& options) {
   const auto& command = options.command;
   auto findings = gather(options);
+  if (!command.save.empty()) save(command.save, findings, findings.jobs, findings.orphans);
   if (command.output == "metrics") {
     print_metrics(snapshot_of(findings, options));
   } else if (command.output == "json" || command.output == "yaml") {
@@ -85,6 +83,10 @@ int inspect_ledger(const Options& options) {
 
 int inspect(const Options& options) {
   return options.command.ledger ? inspect_ledger(options) : inspect_jobs(options);
+}
+
+void print_structured(const std::string& json_text, const std::string& output) {
+  std::cout << printable_json(output == "yaml" ? json::to_yaml(json_text) : json_text + '\n');
 }
 
 void finish_output(const std::vector<std::string>& notes) {

@@ -13,4 +13,7 @@ int inspect(const Options& options);
 /// Prints notes on standard error, and makes sure that standard output has been written.
 void finish_output(const std::vector<std::string>& notes);
 
+/// Prints JSON as it is, or as YAML if that is the `output`.
+void print_structured(const std::string& json_text, const std::string& output);
+
 }  // namespace exporter

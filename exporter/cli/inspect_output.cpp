@@ -36,13 +36,11 @@ std::string problems_json(const metrics::JobReport& report) {
   return json::array(problems);
 }
 
-std::string failure_json(const Finding& finding) {
-  const auto& failure = finding.failure;
-  if (!failure) return "null";
+json::Object incident_json(const metrics::Incident& incident, const std::string& message = {}) {
   json::Object object;
-  object.text("cause", name(failure->cause)).text("pod", failure->pod).text("node", *failure->node);
-  object.raw("exit_code", failure->exit_code.empty() ? "null" : failure->exit_code);
-  return object.raw("message", or_null(finding.failure_message)).str();
+  object.text("cause", name(incident.cause)).text("pod", incident.pod).text("node", *incident.node);
+  object.raw("exit_code", incident.exit_code.empty() ? "null" : incident.exit_code);
+  return object.raw("message", or_null(message)).raw("time", or_null(incident.at));
 }
 
 std::string waiting_json(const metrics::Waiting* waiting) {
@@ -52,7 +50,7 @@ std::string waiting_json(const metrics::Waiting* waiting) {
   return object.raw("since", or_null(waiting->since)).str();
 }
 
-std::string job_json(const Finding& finding) {
+json::Object job_json(const Finding& finding) {
   const auto& report = *finding.report;
   const auto& job = *report.job;
   json::Object replicas;
@@ -73,11 +71,14 @@ std::string job_json(const Finding& finding) {
   object.raw("accelerators",
              report.diagnosis ? accelerators_json(report.diagnosis->accelerators).str() : "null");
   object.raw("problems", report.diagnosis ? problems_json(report) : "null");
-  object.raw("failure", failure_json(finding)).raw("waiting", waiting_json(report.waiting()));
+  object
+      .raw("failure",
+           finding.failure ? incident_json(*finding.failure, finding.failure_message).str() : "null")
+      .raw("waiting", waiting_json(report.waiting()));
   object.raw("created", or_null(job.created))
       .raw("started", or_null(job.started))
       .raw("completed", or_null(job.completed));
-  return object.raw("queue", or_null(job.tags->queue)).object("labels", labels).str();
+  return object.raw("queue", or_null(job.tags->queue)).object("labels", labels);
 }
 
 std::string orphan_json(const metrics::Pod& pod) {
@@ -105,23 +106,37 @@ std::string jobs_table(const Findings& findings, bool wide, bool headers) {
   std::vector<Row> rows{
       {"NAMESPACE", "NAME", "KIND", "STATE", "REPLICAS", "ACCELERATORS", "PROBLEM", "REASON", "CAUSE"}};
   if (wide) rows.front().insert(rows.front().end(), {"AGE", "QUEUE", "WAITING", "CULPRIT"});
+  rows.front().emplace_back("FOR");
   if (!headers) rows.clear();
   for (const auto& finding : findings.jobs) {
     const auto& report = *finding.report;
     const auto& job = *report.job;
     auto& row = rows.emplace_back(job_row(report));
     row.emplace_back(finding.failure ? name(finding.failure->cause) : "");
-    if (!wide) continue;
-    row.insert(row.end(), {job.created ? age_text(*job.created, findings.now) : "", job.tags->queue,
-                           std::string(report.waiting() != nullptr ? name(report.waiting()->reason) : ""),
-                           culprit_text(finding)});
+    if (wide) {
+      row.insert(row.end(), {job.created ? age_text(*job.created, findings.now) : "", job.tags->queue,
+                             std::string(report.waiting() != nullptr ? name(report.waiting()->reason) : ""),
+                             culprit_text(finding)});
+    }
+    row.push_back(lasted_text(report, findings.now));
   }
   return text_table(std::move(rows));
 }
 
+std::string story_json(const Finding& finding) {
+  std::vector<std::string> interruptions;
+  interruptions.reserve(finding.interruptions.size());
+  for (const auto& one : finding.interruptions) interruptions.push_back(incident_json(one).str());
+  return job_json(finding)
+      .flag("deleted", finding.deleted)
+      .raw("interruptions", json::array(interruptions))
+      .str();
+}
+
 std::string jobs_json(const Findings& findings) {
   std::vector<std::string> jobs;
-  std::ranges::transform(findings.jobs, std::back_inserter(jobs), job_json);
+  std::ranges::transform(findings.jobs, std::back_inserter(jobs),
+                         [](const Finding& one) { return job_json(one).str(); });
   std::vector<std::string> orphans;
   std::ranges::transform(findings.orphans, std::back_inserter(orphans),
                          [](const auto* pod) { return orphan_json(*pod); });

@@ -10,4 +10,7 @@ namespace exporter {
 [[nodiscard]] std::string jobs_table(const Findings& findings, bool wide = false, bool headers = true);
 [[nodiscard]] std::string jobs_json(const Findings& findings);
 
+/// One job as `jobs_json` has it, with whether it is deleted and with its interruptions.
+[[nodiscard]] std::string story_json(const Finding& finding);
+
 }  // namespace exporter

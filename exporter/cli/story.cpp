@@ -6,7 +6,11 @@
 #include <sstream>
 
 #include "exporter/base/job_row.hpp"
+#include "exporter/cli/advice.hpp"
 #include "exporter/cli/explain.hpp"
+#include "exporter/cli/next_command.hpp"
+#include "exporter/cli/replicas.hpp"
+#include "exporter/cli/timeline.hpp"
 
 namespace exporter {
 namespace {
@@ -15,98 +19,55 @@ using namespace metrics;
 
 constexpr std::size_t width = 100;
 constexpr std::size_t max_groups = 7;
-constexpr std::size_t max_message_lines = 3;
+constexpr std::size_t max_message_lines = 5;
+constexpr std::size_t max_moments = 12;
 
 enum class Tone : std::uint8_t { heading = 1, bad = 31, good = 32, pending = 33 };
 
 // clang-format off
 constexpr Per<ProblemKind, std::string_view> meanings{{
-    "its work is done, but it still counts as running",
+    "its work is over, but it still counts as running",
     "it runs with fewer replicas than it needs",
     "a container keeps crashing",
     "it has been interrupted three times within half an hour",
     "it has finished, but pods of it still run",
     "it is meant to stop, and has not",
-    "its replicas have not all started",
-    "its queue will never admit it as it is",
+    "it has not started",
+    "its queue will not admit it as things are",
     "no operator has taken it up",
 }};
 constexpr Per<WaitReason, std::string_view> waits{{
     "its queue has no quota free for it",
-    "it has quota, and an admission check has yet to pass",
+    "an admission check has yet to pass",
     "the scheduler has no room for all its pods at once",
 }};
 constexpr Per<Cause, std::string_view> causes{{
     "it ran past its deadline",
     "pods that were being scaled away counted as failed",
-    "a container ran out of memory",
+    "a container ran out of main memory, which is not the GPU's",
     "a pod was evicted or preempted",
     "it used up its retries",
     "its spec is not valid",
     "a container exited with an error",
     "nothing that still exists says why",
-    "a node refused a pod, or was lost",
+    "a node refused a pod, had a fault, or was lost",
     "somebody deleted one of its pods",
 }};
 // clang-format on
 
-/// Replicas of one role that are in the same condition.
-struct Group {
-  Symbol role;
-  std::string status;
-  bool well = false;
-  std::int64_t count = 0;
-  /// The first by name; null for pods that do not exist.
-  const Pod* example = nullptr;
-  std::set<Symbol> nodes{};
-};
-
-std::string status_of(const Pod& pod, const JobView& view) {
-  if (pod.runs) return "Running";
-  if (pod.done) return pod.alive() ? "Done, but still up" : "Succeeded";
-  if (!pod.trouble || pod.trouble->reason.empty()) return "Unknown";
-  const auto& loss = pod.trouble->loss;
-  const auto reason = *problem_of({}, pod, view).reason;
-  return loss && loss->exit_code ? fmt::format("{} (exit {})", reason, *loss->exit_code) : reason;
-}
-
-std::vector<Group> group_replicas(const JobView& view) {
-  std::map<std::pair<Symbol, std::string>, Group> by_condition;
-  std::map<Symbol, std::int64_t> present;
-  for (const auto* pod : view.pods) {
-    const auto status = status_of(*pod, view);
-    auto& group =
-        by_condition.try_emplace({pod->role, status}, Group{pod->role, status, pod->runs || pod->done})
-            .first->second;
-    ++group.count;
-    ++present[pod->role];
-    if (group.example == nullptr ||
-        std::tie(pod->index, pod->name) < std::tie(group.example->index, group.example->name))
-      group.example = pod;
-    if (!pod->node.empty()) group.nodes.insert(pod->node);
+/// Words in lines of at most `room` bytes.
+std::vector<std::string> wrap(const std::string& text, std::size_t room) {
+  std::vector<std::string> lines;
+  std::istringstream input(text);
+  for (std::string paragraph; std::getline(input, paragraph);) {
+    std::istringstream words(paragraph);
+    bool fresh = true;
+    for (std::string word; words >> word; fresh = false) {
+      if (fresh || lines.back().size() + word.size() >= room) lines.emplace_back();
+      lines.back().append(lines.back().empty() ? "" : " ").append(word, 0, 2 * room);
+    }
   }
-  std::vector<Group> groups;
-  groups.reserve(by_condition.size());
-  for (auto& entry : by_condition) groups.push_back(std::move(entry.second));
-  for (const auto& role : view.wanted() ? view.shape->roles : std::vector<Role>()) {
-    const auto missing = role.replicas - std::max<std::int64_t>(present[role.name], role.succeeded);
-    if (missing > 0)
-      groups.push_back(
-          {role.name, role.waits_its_turn ? "Not its turn yet" : "No pod", role.waits_its_turn, missing});
-  }
-  std::ranges::stable_sort(groups, {}, &Group::well);
-  return groups;
-}
-
-/// Names from a file need not be Kubernetes names, and the command is meant to be pasted.
-std::string shell_word(const std::string& text) {
-  if (!text.empty() && is_alphanumeric(text[0]) &&
-      std::ranges::all_of(text, [](char c) { return is_alphanumeric(c) || c == '-' || c == '.'; })) {
-    return text;
-  }
-  std::string quoted = "'";
-  for (const char c : text) quoted += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
-  return quoted + "'";
+  return lines;
 }
 
 class Story {
@@ -115,15 +76,21 @@ class Story {
       : finding_(finding),
         report_(*finding.report),
         job_(*report_.job),
-        view_(findings.inventory->view(*findings.inventory->find(job_.uid))),
+        view_(findings.inventory->find(job_.uid) != nullptr
+                  ? findings.inventory->view(*findings.inventory->find(job_.uid))
+                  : JobView{job_}),
+        moments_(timeline_of(finding, findings)),
         now_(findings.now),
         colour_(colour) {}
 
-  std::string tell() && {
+  std::string tell(const Options& options) && {
     tell_state();
     tell_why();
     tell_replicas();
-    text_ += fmt::format("\n{} {}\n", painted("Next:", Tone::heading), printable(next_command()));
+    tell_timeline();
+    tell_advice();
+    text_ += fmt::format("{} {}\n", painted("Next:", Tone::heading),
+                         printable(next_command(finding_, view_, options)));
     return std::move(text_);
   }
 
@@ -157,23 +124,14 @@ class Story {
   }
 
   /// Kubernetes' own words, cut to a few lines. Of a log, the last say most.
-  void quote(const std::string& message, bool from_the_end = false) {
-    std::vector<std::string> lines;
-    std::istringstream input(message);
-    for (std::string paragraph; std::getline(input, paragraph);) {
-      std::istringstream words(paragraph);
-      bool fresh = true;
-      for (std::string word; words >> word; fresh = false) {
-        if (fresh || lines.back().size() + word.size() >= width - 4) lines.emplace_back();
-        lines.back().append(lines.back().empty() ? "" : " ").append(word, 0, width - 4);
-      }
-    }
+  void quote(const std::string& message, std::string_view indent, bool from_the_end = false) {
+    auto lines = wrap(message, width - 2 - indent.size());
     if (lines.size() > max_message_lines) {
       if (from_the_end) lines.erase(lines.begin(), lines.end() - max_message_lines);
       lines.resize(max_message_lines);
       from_the_end ? lines.front().insert(0, "... ") : lines.back() += " ...";
     }
-    for (const auto& one : lines) line("  > " + one);
+    for (const auto& one : lines) line(fmt::format("{}> {}", indent, one));
   }
 
   void place(const std::string& pod, const Symbol& node, const std::string& more) {
@@ -184,41 +142,130 @@ class Story {
     text_ += fmt::format("\n{} {}\n", painted(fmt::format("{} ({}):", title, reason), tone), meaning);
   }
 
+  /// The timeline has most messages, and none is said twice.
+  void quote_if_new(const std::string& message, bool from_the_end = false) {
+    const auto has_it = [&](const Moment& one) {
+      return one.clue.message.find(message) != std::string::npos;
+    };
+    if (std::ranges::none_of(moments_, has_it)) quote(message, "  ", from_the_end);
+  }
+
+  void tell_memory_limit(const std::string& pod_name) {
+    const auto pod = std::ranges::find(view_.pods, pod_name, &Pod::name);
+    if (pod == view_.pods.end() || !(*pod)->trouble) return;
+    const auto& loss = (*pod)->trouble->loss ? (*pod)->trouble->loss : (*pod)->trouble->earlier;
+    if (!loss || loss->cause != Cause::oom) return;
+    line(loss->memory_limit.empty()
+             ? "  Its container has no memory limit, so its node ran out of main memory"
+             : "  Its container went past its limit of " + *loss->memory_limit + " of main memory");
+  }
+
   void tell_why() {
     if (const auto& failure = finding_.failure) {
+      const bool told =
+          failure->cause == Cause::unknown &&
+          (!job_.tags->complaint.empty() || std::ranges::any_of(moments_, [](const Moment& one) {
+            return one.clue.bad && !one.clue.message.empty();
+          }));
       heading("Failed", Tone::bad, name(failure->cause),
-              is_known(failure->cause) ? causes[failure->cause] : "");
+              told || !is_known(failure->cause) ? "no pod is to blame, and what follows is all that is known"
+                                                : causes[failure->cause]);
       place(failure->pod, failure->node,
             failure->exit_code.empty() ? " went first" : " went first, with exit code " + failure->exit_code);
-      quote(finding_.failure_message, !failure->exit_code.empty());
+      tell_memory_limit(failure->pod);
+      if (job_.tags->complaint == "ApplicationStopped") line("  Somebody stopped its application in Ray");
+      quote_if_new(finding_.failure_message, !failure->exit_code.empty());
     }
     if (const auto* waiting = report_.waiting()) {
-      heading("Waiting", Tone::pending, name(waiting->reason), waits[waiting->reason]);
+      heading("Waiting", Tone::pending, name(waiting->reason),
+              waiting->understood ? waits[waiting->reason] : "it stands in line");
       if (waiting->since) line(since(waiting->since, "  Since "));
-      quote(waiting->message);
+      quote_if_new(waiting->message);
     }
     const Problem* previous = nullptr;
     for (const auto& problem : report_.problems()) {
       heading(name(problem.kind), Tone::bad, *problem.reason, meanings[problem.kind]);
+      if (*problem.reason == "MissingContainer")
+        line(fmt::format("  Its main container must be called {}", framework_of(job_.kind)));
       if (previous == nullptr || previous->pod != problem.pod) {
         place(problem.pod, problem.node,
               (problem.container.empty() ? "" : ", container " + *problem.container) +
                   (problem.since ? ", for " + age_text(*problem.since, now_) : ""));
-        quote(problem.message);
+        tell_memory_limit(problem.pod);
+        quote_if_new(problem.message);
       }
       previous = &problem;
     }
-    if (!report_.diagnosis) {
-      line(job_.managed_elsewhere ? "\nIts pods are managed elsewhere, so it is not judged."
-                                  : "\nIts pods cannot be seen, so it is not judged.");
-    } else if (job_.suspend_requested && report_.waiting() == nullptr && previous == nullptr &&
-               !finding_.failure) {
-      line("\nIt is suspended, and no queue is seen to hold it. It stays so until it is resumed.");
+    if (report_.waiting() == nullptr && previous == nullptr && !finding_.failure) tell_calm();
+  }
+
+  void tell_calm() {
+    text_ += '\n';
+    if (finding_.deleted || report_.state == JobState::succeeded) {
+      line(report_.state == JobState::succeeded ? "It has succeeded."
+                                                : "It was deleted before it had finished.");
+    } else if (!report_.diagnosis) {
+      line(job_.managed_elsewhere ? "Its pods are managed elsewhere, so it is not judged."
+                                  : "Its pods cannot be seen, so it is not judged.");
+    } else if (job_.suspend_requested) {
+      line(job_.has_kueue_queue && !view_.workloads_known
+               ? "It is suspended and names a queue. Without its Workload, where it stands there cannot be "
+                 "seen."
+               : "It is suspended, and no queue holds it. It stays so until it is resumed.");
+    } else {
+      const bool all = std::ranges::all_of(group_replicas(view_), &ReplicaGroup::well);
+      line(all ? "Healthy: its replicas run."
+               : "It has the replicas that it requires, but some others do not run.");
+      line("Whether training makes progress cannot be seen from here, so look at its log.");
     }
   }
 
+  void tell_timeline() {
+    if (moments_.empty()) return;
+    text_ += fmt::format("\n{}\n", painted("Timeline:", Tone::heading));
+    // The first trouble is often the cause, and the last is how things stand. What is not trouble goes first.
+    auto left_out = moments_.size();
+    for (auto one = moments_.begin(); moments_.size() > max_moments && one != moments_.end();)
+      one = one->clue.bad ? one + 1 : moments_.erase(one);
+    if (moments_.size() > max_moments)
+      moments_.erase(moments_.begin() + max_moments / 2, moments_.end() - max_moments / 2);
+    left_out -= moments_.size();
+    for (const auto& [clue, others] : moments_) {
+      text_ +=
+          fmt::format("  {}  {}  {}\n", clue.at ? time_text(*clue.at) : "at an unknown time  ",
+                      clue.bad ? painted(clue.reason, Tone::bad) : printable(clue.reason),
+                      printable(fmt::format("{} {}{}{}", clue.kind, clue.name,
+                                            others > 0 ? fmt::format(" and {} more", others) : "",
+                                            clue.count > 1 ? fmt::format(", {} times", clue.count) : "")));
+      quote(
+          clue.message, "    ",
+          clue.message.find('\n') + 1 < clue.message.size() && clue.message.find('\n') != std::string::npos);
+    }
+    if (left_out > 0) line(fmt::format("  and {} more, which are left out", left_out));
+  }
+
+  void tell_advice() {
+    std::string_view found;
+    if (const auto problems = report_.problems(); finding_.failure) {
+      found = advice("Cause", name(finding_.failure->cause));
+    } else if (!problems.empty()) {
+      const auto& problem = problems.front();
+      found = advice(problem.kind == ProblemKind::restart_looping ? "Cause" : "Reason", *problem.reason);
+      if (found.empty()) found = advice("Problem", name(problem.kind));
+    } else if (const auto* waiting = report_.waiting()) {
+      found = advice("Waiting", name(waiting->reason));
+    }
+    std::string text(found);
+    if (finding_.failure && !report_.problems().empty())
+      text.append(". ").append(advice("Problem", name(report_.problems().front().kind)));
+    text_ += '\n';
+    if (text.empty()) return;
+    text_ += painted("What to do:", Tone::heading) + '\n';
+    for (const auto& one : wrap(text + '.', width - 2)) line("  " + one);
+  }
+
   void tell_replicas() {
-    auto groups = report_.diagnosis ? group_replicas(view_) : std::vector<Group>();
+    auto groups = report_.diagnosis ? group_replicas(view_) : std::vector<ReplicaGroup>();
     if (groups.empty()) return;
     const auto summary = report_.desired_replicas
                              ? fmt::format(" {} of {} run, {} required", report_.running_replicas.value_or(0),
@@ -248,47 +295,11 @@ class Story {
     if (left_out > 0) line(fmt::format("  and {} in other conditions", left_out));
   }
 
-  [[nodiscard]] const Pod* pod_called(const std::string& name) const {
-    const auto found = std::ranges::find(view_.pods, name, &Pod::name);
-    return found == view_.pods.end() ? nullptr : *found;
-  }
-
-  [[nodiscard]] std::string next_command() const {
-    const auto kubectl = job_.job_namespace.empty()
-                             ? "kubectl "
-                             : fmt::format("kubectl -n {} ", shell_word(*job_.job_namespace));
-    const auto problems = report_.problems();
-    const auto* problem = problems.empty() ? nullptr : &problems.front();
-    const auto* pod = pod_called(finding_.failure     ? finding_.failure->pod
-                                 : problem != nullptr ? problem->pod
-                                                      : "");
-    if (pod != nullptr) {
-      const auto* trouble = pod->trouble.get();
-      const bool exited = trouble != nullptr && trouble->loss && trouble->loss->exit_code &&
-                          trouble->loss->cause != Cause::evicted;
-      if (!exited) return kubectl + "describe pod " + shell_word(pod->name);
-      return kubectl + "logs " + shell_word(pod->name) +
-             (trouble->container.empty() ? "" : " -c " + shell_word(*trouble->container)) +
-             (trouble->crash_reason.empty() ? "" : " --previous");
-    }
-    const bool in_line =
-        report_.waiting() != nullptr || (problem != nullptr && problem->kind == ProblemKind::not_admitted);
-    if (const auto* line = job_.suspend_requested ? view_.queue : view_.gang; in_line && line != nullptr) {
-      return kubectl + "describe " + line->resource + ' ' + shell_word(line->name);
-    }
-    const auto running = std::ranges::min_element(
-        view_.pods, {}, [](const Pod* one) { return std::tuple(!one->runs, one->name); });
-    if (problem == nullptr && !finding_.failure && running != view_.pods.end()) {
-      return kubectl + ((*running)->runs ? "logs -f " : "logs ") + shell_word((*running)->name);
-    }
-    const auto& kind = *find_kind(job_.kind);
-    return kubectl + fmt::format("describe {}.{} {}", kind.plural, kind.group, shell_word(job_.name));
-  }
-
   const Finding& finding_;
   const JobReport& report_;
   const Job& job_;
   JobView view_;
+  std::vector<Moment> moments_;
   Time now_;
   bool colour_;
   std::string text_;
@@ -296,8 +307,8 @@ class Story {
 
 }  // namespace
 
-std::string story_of(const Finding& finding, const Findings& findings, bool colour) {
-  return Story(finding, findings, colour).tell();
+std::string story_of(const Finding& finding, const Findings& findings, const Options& options, bool colour) {
+  return Story(finding, findings, colour).tell(options);
 }
 
 }  // namespace exporter

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "exporter/base/cluster.hpp"
+#include "exporter/cli/redact.hpp"
 #include "kubeapi/base/base64.hpp"
 #include "metrics/kinds/fields.hpp"
 
@@ -49,6 +50,8 @@ void Survey::add_any(Node object, std::string_view implied_kind, bool deleted) {
   if (kind_name.ends_with("List") || (kind_name.empty() && object["items"])) {
     // The items of a raw PodList do not say what they are.
     const auto item_kind = kind_name.substr(0, kind_name.rfind("List"));
+    if (const auto* kind = metrics::find_kind(object["apiVersion"].text(), item_kind))
+      seen_kinds_.insert(kind->id);
     std::size_t index = 0;
     for (const auto item : object["items"].items()) {
       try {
@@ -83,7 +86,7 @@ void Survey::add(const metrics::KindSpec& kind, Node object, bool deleted) {
   auto& [ignored, where, name] = key;
   if (name.empty()) throw json::Error(fmt::format("a {} has no name", kind.kind));
   const auto& namespaces = options_.selection.namespaces;
-  if (!live_ && !namespaces.empty() && std::ranges::count(namespaces, *where) == 0) return;
+  if (!live_ && kind.namespaced && !namespaces.empty() && std::ranges::count(namespaces, *where) == 0) return;
   seen_kinds_.insert(kind.id);
   if (deleted) return void(objects_.erase(key));
   try {
@@ -92,6 +95,12 @@ void Survey::add(const metrics::KindSpec& kind, Node object, bool deleted) {
             kind.role == metrics::KindRole::pod ? metrics::fields::known_owner(metadata) : std::nullopt) {
       entry.owner_kind = owner->kind->id;
       entry.owner = owner->uid;
+    }
+    const auto& command = options_.command;
+    if (!std::holds_alternative<metrics::Unrelated>(entry.object) || kind.kind == "Event") {
+      if (command.name == Command::Name::explain || !command.save.empty())
+        entry.clues = clues_in(kind, object);
+      if (!command.save.empty()) entry.source = redacted(kind, object);
     }
     auto* job = std::get_if<metrics::Job>(&entry.object);
     // Each manifest with a generateName becomes a job of its own.
@@ -105,10 +114,11 @@ void Survey::add(const metrics::KindSpec& kind, Node object, bool deleted) {
   }
 }
 
-void Survey::note_listed(const metrics::Scope& scope, bool listed) {
+void Survey::note_listed(const metrics::Scope& scope, metrics::WatchStatus status) {
   live_ = true;
   seen_kinds_.insert(scope.kind);
-  if (!listed) unlisted_.insert({scope.kind, scope.only_namespace});
+  if (status == metrics::WatchStatus::absent) absent_.insert(scope.kind);
+  if (status > metrics::WatchStatus::absent) unlisted_.insert({scope.kind, scope.only_namespace});
 }
 
 void Survey::add_ledger(std::string_view bytes) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "exporter/base/options.hpp"
+#include "exporter/cli/clues.hpp"
 #include "json/node.hpp"
 #include "metrics/ledger/format.hpp"
 
@@ -19,6 +20,9 @@ struct Finding {
   std::optional<metrics::Incident> failure{};
   /// The culprit's last words, else the controller's.
   std::string failure_message{};
+  /// Oldest first.
+  std::vector<metrics::Incident> interruptions{};
+  bool deleted = false;
 };
 
 /// What follows from a survey.
@@ -32,6 +36,12 @@ struct Findings {
   std::vector<const metrics::Pod*> orphans{};
   /// What was skipped, and what could not be judged.
   std::vector<std::string> notes{};
+  /// Only for `explain` and --save.
+  std::vector<Clue> clues{};
+  /// Only for --save: each object, under the UID of what it is or is about.
+  std::vector<std::pair<metrics::Uid, std::string>> sources{};
+  /// The kinds of which no object was overlooked.
+  std::vector<const metrics::KindSpec*> known_kinds{};
   /// Where the objects came from, for people.
   std::string source = "the input";
 };
@@ -46,7 +56,7 @@ class Survey {
   /// A later object of the same name replaces an earlier one. Throws `json::Error`.
   void add(const metrics::KindSpec& kind, json::Node object, bool deleted = false);
   /// From the live cluster, an empty list is evidence too, and a missing one is known as such.
-  void note_listed(const metrics::Scope& scope, bool listed);
+  void note_listed(const metrics::Scope& scope, metrics::WatchStatus status);
   /// A ledger remembers what pods that are gone had shown. One that cannot be read is left out.
   void add_ledger(std::string_view bytes);
   void add_note(std::string note) { notes_.push_back(std::move(note)); }
@@ -61,6 +71,8 @@ class Survey {
     /// Of a pod: the kind and UID of its direct owner.
     metrics::Kind owner_kind{};
     metrics::Uid owner{};
+    std::vector<Clue> clues{};
+    std::string source{};
   };
 
   void add_any(json::Node object, std::string_view implied_kind, bool deleted);
@@ -71,12 +83,14 @@ class Survey {
                               metrics::Time now) const;
   void find_orphans(Findings& findings) const;
   void write_notes(Findings& findings);
+  void hand_over_evidence(Findings& findings);
 
   const Options& options_;
   metrics::ReadOptions reading_;
   std::map<Key, Entry> objects_;
   std::set<metrics::Kind> seen_kinds_;
   std::set<metrics::Scope> unlisted_;
+  std::set<metrics::Kind> absent_;
   std::optional<metrics::LedgerState> ledger_;
   bool live_ = false;
   std::map<std::string, std::size_t> skipped_;

@@ -38,6 +38,32 @@ void judge_cause(Finding& finding, const JobView& view, const std::optional<Ledg
   if (finding.failure_message.empty()) finding.failure_message = job.tags->message;
 }
 
+/// Those that the ledger still has, and those that the pods still show.
+std::vector<Incident> interruptions_of(const JobView& view, const std::optional<LedgerState>& ledger) {
+  std::vector<Incident> found;
+  if (ledger) {
+    std::ranges::copy_if(ledger->incidents, std::back_inserter(found), [&](const Incident& one) {
+      return one.uid == view.job.uid && one.type == IncidentType::interruption;
+    });
+  }
+  auto casualties = casualties_of(view);
+  std::ranges::sort(casualties, went_first);
+  constexpr std::size_t most_tries = 50;
+  std::size_t tries = 0;
+  for (const auto& one : casualties) {
+    const auto& loss = *one.loss;
+    const auto explains = [&](const Incident& known) {
+      return known.at == loss.at || (known.at < loss.at && follows_from(loss, known.at));
+    };
+    if (loss.cause == Cause::pod_deleted || std::ranges::any_of(found, explains) || ++tries > most_tries)
+      continue;
+    if (ran_whole_at(view, loss.at))
+      found.push_back(incident_of(view.job, IncidentType::interruption, blame_of({loss.cause, one})));
+  }
+  std::ranges::sort(found, {}, &Incident::at);
+  return found;
+}
+
 }  // namespace
 
 bool Survey::is_counted(const Kind& kind) const {
@@ -71,6 +97,8 @@ Finding Survey::judge(const Inventory::JobEntry& entry, Inventory& inventory, Ti
     history.looping = looping_cause(record->recovery, now);
     history.time_held = time_held(record->cost);
   }
+  inventory.know_workloads(job.job_namespace,
+                           knows("Workload", job.job_namespace) && !absent_.contains("Workload"));
   const auto view = inventory.view(entry);
   const auto heads = count_heads(view);
   const bool pods_known = knows_pods_of(job);
@@ -85,6 +113,8 @@ Finding Survey::judge(const Inventory::JobEntry& entry, Inventory& inventory, Ti
   }
   Finding finding{std::make_shared<JobReport>(std::move(report))};
   if (view.state == JobState::failed) judge_cause(finding, view, ledger_, now);
+  if (options_.command.name == Command::Name::explain)
+    finding.interruptions = interruptions_of(view, ledger_);
   return finding;
 }
 
@@ -141,6 +171,22 @@ void Survey::write_notes(Findings& findings) {
   }
 }
 
+void Survey::hand_over_evidence(Findings& findings) {
+  for (auto& [key, entry] : objects_) {
+    auto about = *std::get<0>(key) == "Event" && !entry.clues.empty() ? entry.clues.front().subject
+                                                                      : uid_of(entry.object);
+    if (const auto* claim = std::get_if<Claim>(&entry.object)) about = claim->pods.front();
+    if (!entry.source.empty()) findings.sources.emplace_back(about, std::move(entry.source));
+    std::ranges::move(entry.clues, std::back_inserter(findings.clues));
+  }
+  for (const auto& kind : kind_specs()) {
+    const auto unlisted = [&](const Scope& scope) { return scope.kind == kind.id; };
+    if (seen_kinds_.contains(kind.id) && !absent_.contains(kind.id) &&
+        std::ranges::none_of(unlisted_, unlisted))
+      findings.known_kinds.push_back(&kind);
+  }
+}
+
 Findings Survey::conclude(Time now) && {
   Findings findings{now, std::make_unique<Inventory>()};
   auto& inventory = *findings.inventory;
@@ -162,13 +208,15 @@ Findings Survey::conclude(Time now) && {
     if (options_.command.selector.matches(entry.job->tags->labels))
       findings.jobs.push_back(judge(entry, inventory, now));
   }
-  std::ranges::sort(findings.jobs,
-                    [](const Finding& a, const Finding& b) { return is_worse(*a.report, *b.report); });
+  std::ranges::sort(findings.jobs, [now](const Finding& a, const Finding& b) {
+    return is_worse(*a.report, *b.report, now);
+  });
   find_orphans(findings);
   for (const auto& [family, count] : live_ ? decltype(uncounted)() : uncounted) {
     add_note(fmt::format("left out {} of the kind that --kinds={} turns on", count, family));
   }
   write_notes(findings);
+  hand_over_evidence(findings);
   return findings;
 }
 

@@ -87,7 +87,7 @@ std::pair<std::vector<Row>, std::size_t> worst(const Snapshot& snapshot, Wanted 
   }
   const auto shown = std::min(jobs.size(), max_status_rows);
   std::ranges::partial_sort(jobs, jobs.begin() + static_cast<std::ptrdiff_t>(shown),
-                            [](const auto* a, const auto* b) { return is_worse(*a, *b); });
+                            [&](const auto* a, const auto* b) { return is_worse(*a, *b, snapshot.taken); });
   std::vector<Row> rows;
   for (const auto* report : std::span(jobs).first(shown)) rows.push_back(make_row(*report));
   return {std::move(rows), jobs.size()};

@@ -80,10 +80,11 @@ Casualty last_straw(const std::vector<Casualty>& casualties, Cause stated, Stamp
   return past;
 }
 
-/// A loss that the job got over is not why it failed later, unless other replicas went on to die of it. An
-/// operator that counts restarts fails a job just as its container runs again, so a recent loss also stands
-/// if there is no other.
-void drop_recovered(std::vector<Casualty>& casualties, Stamp recovered_until, Stamp failed_at) {
+/// A loss that the job got over is not why it failed later, unless other replicas died of it as it came back.
+/// An operator that counts restarts fails a job just as its container runs again, so a recent loss also
+/// stands if there is no other.
+void drop_recovered(std::vector<Casualty>& casualties, const JobView& view, Stamp recovered_until,
+                    Stamp failed_at) {
   const auto recovered = [&](const Casualty& one) { return one.loss->at && one.loss->at <= recovered_until; };
   const Loss* next = nullptr;
   for (const auto& one : casualties) {
@@ -91,9 +92,12 @@ void drop_recovered(std::vector<Casualty>& casualties, Stamp recovered_until, St
         (next == nullptr || one.loss->at < next->at))
       next = one.loss;
   }
+  const bool came_back_lately = next != nullptr && std::ranges::any_of(view.pods, [&](const Pod* pod) {
+                                  return pod->started <= next->at && *next->at <= *pod->started + 15s;
+                                });
   std::erase_if(casualties, [&](const Casualty& one) {
-    return recovered(one) &&
-           (next != nullptr ? !follows_from(*next, one.loss->at) : *one.loss->at + 1min < *failed_at);
+    return recovered(one) && (next != nullptr ? !came_back_lately || !follows_from(*next, one.loss->at)
+                                              : *one.loss->at + 1min < *failed_at);
   });
 }
 
@@ -108,7 +112,7 @@ Casualty first_scaled_away(const JobView& view) {
 
 }  // namespace
 
-std::vector<Casualty> casualties_of(const JobView& view) {
+std::vector<Casualty> casualties_of(const JobView& view, bool with_helpers) {
   std::vector<Casualty> casualties;
   if (std::ranges::none_of(view.pods, has_loss)) return casualties;
   const auto roles = staffing_of(view);
@@ -116,7 +120,7 @@ std::vector<Casualty> casualties_of(const JobView& view) {
     if (!has_loss(pod) || view.is_scaled_away(*pod)) continue;
     const auto found = roles.find(pod->role.id());
     const bool known = found != roles.end();
-    if (known ? found->second.role->helper : view.shape_is_whole && !roles.empty()) continue;
+    if (known ? found->second.role->helper && !with_helpers : view.shape_is_whole && !roles.empty()) continue;
     for (const auto* loss : {&pod->trouble->earlier, &pod->trouble->loss}) {
       if (*loss && (!known || !found->second.is_surplus(*pod, **loss))) casualties.push_back({pod, &**loss});
     }
@@ -129,10 +133,12 @@ bool ran_whole_at(const JobView& view, Stamp time) {
     const auto spans = [&](const std::optional<Loss>& loss) {
       return loss && loss->started && loss->started < time && time <= loss->at;
     };
-    if (pod->trouble && (spans(pod->trouble->loss) || spans(pod->trouble->earlier))) return true;
+    // An init container is no replica that ran.
+    if (pod->started && pod->trouble && (spans(pod->trouble->loss) || spans(pod->trouble->earlier)))
+      return true;
     return pod->started && pod->started < time && !(pod->trouble && pod->trouble->loss);
   };
-  const auto required = view.shape->sum(&Role::required);
+  const auto required = view.shape->required();
   return required > 0 && std::ranges::count_if(view.pods, ran) >= required;
 }
 
@@ -155,7 +161,7 @@ bool follows_from(const Loss& later, Stamp began) {
 }
 
 Verdict judge_failure(const JobView& view, Cause stated, Stamp failed_at, const RunMemory& memory) {
-  auto casualties = casualties_of(view);
+  auto casualties = casualties_of(view, true);
   if (memory.first && std::ranges::count(casualties, memory.first.loss, &Casualty::loss) == 0)
     casualties.push_back(memory.first);
   std::erase_if(casualties, [&](const Casualty& one) {
@@ -165,7 +171,7 @@ Verdict judge_failure(const JobView& view, Cause stated, Stamp failed_at, const 
     const bool plain = one.loss->cause == Cause::exit_code && !one.loss->witnessed;
     return failed_at && !one.loss->node_lost && *one.loss->at > *failed_at + (plain ? 2s : 60s);
   });
-  drop_recovered(casualties, memory.recovered_until, failed_at);
+  drop_recovered(casualties, view, memory.recovered_until, failed_at);
   std::ranges::sort(casualties, went_first);
 
   if (memory.interrupted && std::ranges::count(casualties, memory.first.loss, &Casualty::loss) > 0) {

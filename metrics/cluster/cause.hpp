@@ -19,8 +19,9 @@ struct Casualty {
   }
 };
 
-/// The losses of a job's replicas, without those of helpers and of pods that were scaled away.
-[[nodiscard]] std::vector<Casualty> casualties_of(const JobView& view);
+/// The losses of a job's replicas, without those of pods that were scaled away. A helper's loss can fail a
+/// job, but does not interrupt its training.
+[[nodiscard]] std::vector<Casualty> casualties_of(const JobView& view, bool with_helpers = false);
 
 /// Whether, by the pods' own times, as many replicas as the job requires were running just before `time`.
 [[nodiscard]] bool ran_whole_at(const JobView& view, Stamp time);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "metrics/cluster/standing.hpp"
+
 namespace metrics {
 namespace {
 
@@ -27,72 +29,91 @@ const Pod* first_pod(const JobView& view, Predicate wanted) {
   return first;
 }
 
-/// An Event lives for an hour, and a refusal that pods have been created long after is over.
-const Warning* current_warning(const JobView& view) {
-  const auto* warning = view.warning;
-  if (warning == nullptr || !warning->at) return warning;
-  const auto later = [&](const Pod& pod) { return *pod.created > *warning->at + std::chrono::minutes(10); };
-  return first_pod(view, later) == nullptr ? warning : nullptr;
-}
-
 Problem from_warning(ProblemKind kind, const Warning& warning) {
   return {.kind = kind, .reason = warning.reason, .since = warning.at, .message = warning.message};
+}
+
+/// What the job and its children have to say, where its pods say nothing. `otherwise` if they do not either.
+Problem from_owners(ProblemKind kind, const JobView& view, const char* otherwise) {
+  if (const auto* warning = current_warning(view)) return from_warning(kind, *warning);
+  if (const auto& tags = *view.job.tags; !tags.complaint.empty())
+    return {.kind = kind, .reason = tags.complaint, .message = tags.message};
+  return {.kind = kind, .reason = view.has_suspended_child ? "StillSuspended" : otherwise, .routine = true};
 }
 
 /// Why a job is short of replicas, from whatever explains most.
 Problem shortfall(ProblemKind kind, const JobView& view, const Headcount& heads) {
   auto held_back =
       heads.held_back != nullptr ? std::optional(problem_of(kind, *heads.held_back, view)) : std::nullopt;
-  if (held_back && (!heads.held_back->trouble->routine || warning_about(*heads.held_back, view) != nullptr)) {
-    return *held_back;
-  }
-  if (const auto* warning = heads.lacks_pods ? current_warning(view) : nullptr)
-    return from_warning(kind, *warning);
+  if (held_back && !held_back->routine) return *held_back;
+  const auto* warning = heads.lacks_pods ? current_warning(view) : nullptr;
+  if (warning != nullptr && warning->rank == Warning::Rank::listed) return from_warning(kind, *warning);
   if (heads.lost != nullptr) return problem_of(kind, *heads.lost, view);
-  return held_back.value_or(Problem{kind, "Missing"});
+  if (held_back && !heads.lacks_pods) return *held_back;
+  auto told = from_owners(kind, view, "Missing");
+  return held_back && told.routine ? *held_back : told;
 }
 
-Waiting waiting_at(const Admission& admission) {
-  return {*admission.waiting, admission.since, admission.message};
-}
-
-/// A gang that has a pod on a node is no longer in line, whatever its PodGroup says.
-std::optional<Waiting> waits_for_gang(const JobView& view) {
-  if (first_pod(view, [](const Pod& pod) { return pod.holds() && !pod.terminating; }) != nullptr) return {};
-  if (view.gang != nullptr) return view.gang->waiting ? std::optional(waiting_at(*view.gang)) : std::nullopt;
-  return view.job.awaits_gang ? std::optional(Waiting{WaitReason::gang, view.job.created}) : std::nullopt;
-}
-
-void diagnose_suspended(const JobView& view, Diagnosis& diagnosis) {
-  const auto* queue = view.queue;
-  if (queue == nullptr) return;
-  if (queue->waiting) {
-    diagnosis.waiting = waiting_at(*queue);
-  } else if (!queue->refusal.empty() || queue->admitted) {
-    diagnosis.problems.push_back(
-        {.kind = queue->admitted ? ProblemKind::not_starting : ProblemKind::not_admitted,
-         .reason = queue->admitted ? Symbol("StillSuspended") : queue->refusal,
-         .since = queue->since,
-         .message = queue->message});
-  }
+/// Returns whether that was all there is to say.
+bool take(Standing standing, Diagnosis& diagnosis) {
+  if (auto* waiting = std::get_if<Waiting>(&standing)) diagnosis.waiting = std::move(*waiting);
+  if (auto* problem = std::get_if<Problem>(&standing)) diagnosis.problems.push_back(std::move(*problem));
+  return standing.index() != 0;
 }
 
 void diagnose_short(const JobView& view, const Headcount& heads, Diagnosis& diagnosis) {
   const auto& job = view.job;
-  diagnosis.waiting = waits_for_gang(view);
-  if (diagnosis.waiting) return;
+  if (take(standing_while_short(view, heads), diagnosis)) return;
   const bool has_pods = first_pod(view, [](const Pod&) { return true; }) != nullptr;
   auto problem = shortfall(view.state == JobState::running ? ProblemKind::partial : ProblemKind::not_starting,
                            view, heads);
   if (view.state == JobState::created && !job.reconciled && !has_pods) {
     problem.kind = ProblemKind::unreconciled;
-    if (job.lacks_container) problem.reason = "MissingContainer";
     if (*problem.reason == "Missing") problem.reason = "NoStatus";
+    if (job.lacks_container) problem = {problem.kind, "MissingContainer", {}, {}, {}, {}, problem.message};
   }
   if (view.state == JobState::suspended && !has_pods && *problem.reason == "Missing")
     problem.reason = "StillSuspended";
-  if (!problem.since && view.state != JobState::running) problem.since = job.started.or_else(job.created);
   diagnosis.problems.push_back(std::move(problem));
+}
+
+/// Whether its spec explains why a job whose required replicas run does not say that it is running.
+bool takes_turns(const Shape& shape) {
+  return (shape.required_in_all > 0 && shape.required_in_all < shape.sum(&Role::replicas)) ||
+         std::ranges::any_of(shape.roles,
+                             [](const Role& role) { return role.waits_its_turn && !role.helper; });
+}
+
+/// Why a job whose pods run does not say so.
+Problem unstarted(const JobView& view) {
+  const auto unready = [](const Pod& pod) { return pod.runs && pod.trouble && !pod.trouble->reason.empty(); };
+  const auto* pod =
+      first_pod(view, [&](const Pod& one) { return unready(one) && !problem_of({}, one, view).routine; });
+  if (pod == nullptr) pod = first_pod(view, unready);
+  return pod != nullptr ? problem_of(ProblemKind::not_starting, *pod, view)
+                        : from_owners(ProblemKind::not_starting, view, "NotReported");
+}
+
+Problem finished_work(const JobView& view, const Headcount& heads) {
+  const auto* pod = heads.kept_alive != nullptr ? heads.kept_alive
+                                                : first_pod(view, [](const Pod& one) { return one.alive(); });
+  auto problem = at_pod(ProblemKind::finished_but_running, "ReplicaSucceeded", pod);
+  if (const auto& tags = *view.job.tags; view.job.work_ended) {
+    problem.reason = tags.complaint.empty() ? "ApplicationSucceeded" : tags.complaint;
+    problem.message = tags.message;
+  }
+  for (const auto* one : view.pods) {
+    if (one->done) problem.since = std::max(problem.since, one->last_change);
+  }
+  return problem;
+}
+
+/// For a problem that does not say since when: the last time that anything happened to the job's pods, or to
+/// it.
+Stamp last_change(const JobView& view) {
+  auto latest = std::max({view.job.created, view.job.started, view.job.state_since});
+  for (const auto* pod : view.pods) latest = std::max({latest, pod->ended, pod->created});
+  return latest;
 }
 
 void diagnose_unfinished(const JobView& view, const Headcount& heads, std::optional<Cause> looping,
@@ -109,17 +130,21 @@ void diagnose_unfinished(const JobView& view, const Headcount& heads, std::optio
                                                  : "Completion",
                                 remaining));
     }
-    if (only_suspended) diagnose_suspended(view, diagnosis);
+    if (only_suspended) take(standing_while_suspended(view), diagnosis);
     return;
   }
-  if (heads.success_rule_met) {
-    problems.push_back(at_pod(ProblemKind::finished_but_running, "ReplicaSucceeded", heads.kept_alive));
-  }
+  const bool work_ended = heads.success_rule_met || job.work_ended;
+  if (work_ended) problems.push_back(finished_work(view, heads));
   if (const auto* pod = heads.crashing) {
     problems.push_back(at_pod(ProblemKind::crash_looping, pod->trouble->crash_reason, pod));
   }
   if (looping) problems.push_back({ProblemKind::restart_looping, name(*looping)});
-  if (heads.is_short) diagnose_short(view, heads, diagnosis);
+  if (heads.is_short) {
+    diagnose_short(view, heads, diagnosis);
+  } else if (view.state != JobState::running && heads.running > 0 && !work_ended &&
+             !takes_turns(*view.shape)) {
+    problems.push_back(unstarted(view));
+  }
   std::ranges::sort(problems, {}, &Problem::kind);
 }
 
@@ -142,6 +167,8 @@ Problem problem_of(ProblemKind kind, const Pod& pod, const JobView& view) {
   if (const auto* warning = warning_about(pod, view)) {
     problem.reason = warning->reason;
     problem.message = warning->message;
+  } else {
+    problem.routine = pod.trouble->routine;
   }
   return problem;
 }
@@ -157,6 +184,9 @@ Diagnosis diagnose(const JobView& view, const Headcount& heads, std::optional<Ca
   } else {
     diagnosis.running_replicas = heads.running;
     diagnose_unfinished(view, heads, looping, diagnosis);
+  }
+  for (auto& problem : diagnosis.problems) {
+    if (!problem.since) problem.since = last_change(view);
   }
   return diagnosis;
 }

@@ -35,6 +35,8 @@ struct Problem {
   Symbol container{};
   Stamp since{};
   std::string message{};
+  /// Every job goes through this as it starts.
+  bool routine = false;
 };
 
 /// A place in line, which is no problem.
@@ -42,6 +44,8 @@ struct Waiting {
   WaitReason reason;
   Stamp since{};
   std::string message{};
+  /// False where the wording is not known, and `reason` is only assumed.
+  bool understood = true;
 };
 
 struct Diagnosis {

@@ -13,7 +13,8 @@ bool is_routine(const Pod& pod, const JobView& view) {
 /// Keeps the pod that explains more, and of two that explain as much, the first.
 void prefer(const Pod*& kept, const Pod& pod, const JobView& view) {
   const auto rank = [&](const Pod& one) {
-    return std::tuple(is_routine(one, view), one.index, one.created, std::string_view(one.name));
+    return std::tuple(is_routine(one, view), one.terminating, one.index, one.created,
+                      std::string_view(one.name));
   };
   if (kept == nullptr || rank(pod) < rank(*kept)) kept = &pod;
 }
@@ -55,17 +56,32 @@ RoleCount count_role(const Role& role, Pods pods, const JobView& view) {
   return count;
 }
 
+void require(Headcount& heads, const RoleCount& count, std::int64_t needed, const JobView& view) {
+  if (count.running >= needed) return;
+  heads.is_short = true;
+  keep_first(heads.held_back, count.held_back, view);
+  if (count.running + count.coming >= needed) return;
+  heads.lacks_pods = true;
+  keep_first(heads.lost, count.lost, view);
+}
+
 }  // namespace
 
 const Warning* warning_about(const Pod& pod, const JobView& view) {
-  return view.warnings != nullptr && pod.trouble && pod.trouble->routine ? view.warnings->about(pod.uid)
-                                                                         : nullptr;
+  const auto* warning = view.warnings != nullptr && pod.trouble && pod.trouble->routine
+                            ? view.warnings->about(pod.uid)
+                            : nullptr;
+  // An echo is only news of a pod whose status says nothing at all.
+  return warning != nullptr && (warning->rank != Warning::Rank::echo || *pod.trouble->reason == "Unscheduled")
+             ? warning
+             : nullptr;
 }
 
 Headcount count_heads(const JobView& view) {
   Headcount heads;
   int deciding = 0;
   int decided = 0;
+  RoleCount in_all;
   const auto role_of = [](const Pod* pod) { return pod->role.id(); };
   auto pods = view.pods;
   std::ranges::sort(pods, {}, role_of);
@@ -77,19 +93,20 @@ Headcount count_heads(const JobView& view) {
     const auto done = std::max(count.done, role.succeeded);
     const auto needed = std::min(role.required, std::max(role.completions, role.required) - done);
     heads.has_roles_to_come |= role.waits_its_turn;
-    if (!role.waits_its_turn && count.running < needed) {
-      heads.is_short = true;
-      keep_first(heads.held_back, count.held_back, view);
-      if (count.running + count.coming < needed) {
-        heads.lacks_pods = true;
-        keep_first(heads.lost, count.lost, view);
-      }
-    }
+    if (!role.waits_its_turn) require(heads, count, needed, view);
+    in_all.running += count.running;
+    in_all.coming += count.coming;
+    in_all.done += done;
+    keep_first(in_all.held_back, count.held_back, view);
+    keep_first(in_all.lost, count.lost, view);
     if (role.successes_needed > 0) {
       ++deciding;
       if (role.first_decides ? count.first_done : count.done >= role.successes_needed) ++decided;
     }
   }
+  if (const auto& shape = *view.shape; shape.required_in_all > 0 && !heads.has_roles_to_come)
+    require(heads, in_all,
+            std::min<std::int64_t>(shape.required_in_all, shape.sum(&Role::replicas) - in_all.done), view);
   heads.success_rule_met = decided > 0 && (view.shape->any_role_decides || decided == deciding);
   // Whatever a job of unknown shape requires, it is more than nothing.
   if (view.shape->roles.empty() &&

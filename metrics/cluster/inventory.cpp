@@ -39,6 +39,7 @@ void Inventory::store(Job job, const Arrival& arrival) {
     mark_changed(children_.root_of(job.uid));
     children_.erase(job.uid);
   }
+  if (fresh && job.was_a_child) pods_.give_to_parent(job.uid);
   if (job.known_by_name && (fresh || entry.archived)) register_name(job);
   const bool shelved = !fresh && !entry.archived && entry.job->series() == job.series();
   if (!fresh && !shelved) unshelve(entry);
@@ -65,6 +66,11 @@ void Inventory::store(Child child, const Arrival& arrival) {
 
 void Inventory::store(Pod pod, const Arrival& arrival) {
   if (!pod.has_anchor()) return remove(pod.uid, arrival);
+  // Its labels go on naming an owner that has left it.
+  if (const auto* job = pod.parent != pod.anchor ? find(pod.parent) : nullptr; job != nullptr && !job->gone) {
+    pod.anchor = pod.parent;
+    pod.anchored_by_name = false;
+  }
   const auto* known = pods_.find(pod.uid);
   const bool fresh = known == nullptr;
   if (!fresh && known->anchor != pod.anchor) mark_changed(known->anchor);
@@ -77,7 +83,7 @@ void Inventory::store(Pod pod, const Arrival& arrival) {
     warnings_.claim(kept.uid);
     pods_.find(kept.uid)->claimed = claims_.held_by(kept.uid);
   }
-  if (kept.runs) warnings_.remove_about(kept.uid);
+  if (kept.runs && (!kept.trouble || kept.trouble->reason.empty())) warnings_.remove_about(kept.uid);
   mark_changed(kept.anchor);
 }
 
@@ -108,6 +114,7 @@ void Inventory::store(const Unrelated& object, const Arrival& arrival) {
 void Inventory::remove(Uid uid, const Arrival& arrival) {
   claims_.remove(uid);
   namespaces_.remove(uid);
+  queues_.remove(uid);
   if (const auto* pod = pods_.find(uid)) {
     pods_.remove(uid, arrival);
     mark_changed(pod->anchor);
@@ -134,6 +141,7 @@ void Inventory::remove_unlisted(const Arrival& arrival) {
   warnings_.remove_unlisted(arrival.origin);
   claims_.remove_unlisted(arrival.origin);
   namespaces_.remove_unlisted(arrival.origin);
+  queues_.remove_unlisted(arrival.origin);
 }
 
 void Inventory::forget_expired(Time now, const std::function<bool(Origin)>& is_behind) {
@@ -187,12 +195,15 @@ void Inventory::unshelve(const JobEntry& entry) {
 /// second, it stays with the owner that it was first seen with.
 void Inventory::register_name(const Identity& owner) {
   const auto anchor = anchor_of(owner);
+  const auto born_since = [](Stamp time) {
+    return [time](const Pod& pod) { return pod.anchored_by_name && pod.created >= time; };
+  };
   if (const auto earlier = names_.find(anchor); earlier != names_.end() && earlier->second.uid != owner.uid) {
     if (earlier->second.created > owner.created) return;
-    pods_.hand_over(earlier->second.uid, owner.uid, *owner.created + std::chrono::seconds(1));
+    pods_.hand_over(earlier->second.uid, owner.uid, born_since(*owner.created + std::chrono::seconds(1)));
   }
   names_[anchor] = {owner.uid, owner.created};
-  pods_.hand_over(anchor, owner.uid, owner.created);
+  pods_.hand_over(anchor, owner.uid, born_since(owner.created));
 }
 
 void Inventory::unregister_name(const Identity& owner) {
@@ -248,11 +259,20 @@ JobView Inventory::view(const JobEntry& entry) const {
     std::ranges::copy(pods_.anchored_to(child.uid), std::back_inserter(view.pods));
     view.past_deadline |= child.past_deadline && !node->gone;
     if (node->gone) continue;
-    if (child.admission) (child.admission->gang ? view.gang : view.queue) = child.admission.get();
-    const auto* warning = warnings_.about(child.uid);
-    if (warning != nullptr && (view.warning == nullptr || view.warning->at < warning->at))
-      view.warning = warning;
+    view.has_suspended_child |= child.suspended;
+    // An elastic job has a Workload for what it runs with, and another for what it waits for.
+    if (const auto* admission = child.admission.get()) {
+      auto& kept = admission->gang ? view.gang : view.queue;
+      if (kept == nullptr || !admission->admitted) kept = admission;
+    }
+    for (const auto* warning : {warnings_.about(child.uid), child.complaint.get()}) {
+      if (warning != nullptr && (view.warning == nullptr || std::tie(view.warning->rank, view.warning->at) <
+                                                                std::tie(warning->rank, warning->at)))
+        view.warning = warning;
+    }
   }
+  if (view.gang != nullptr) view.gang_queue = queues_.find(view.gang->queue);
+  view.workloads_known = workloads_known_.contains({}) || workloads_known_.contains(job.job_namespace);
   std::erase_if(view.pods, [&](const Pod* pod) { return pod->job_namespace != job.job_namespace; });
   if (const auto* shape = shape_among(children)) {
     view.shape = shape;

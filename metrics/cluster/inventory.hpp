@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <unordered_set>
 #include <vector>
 
@@ -46,6 +47,10 @@ class Inventory {
   /// `is_behind` says of a watch that what it has seen deleted is still needed.
   void forget_expired(Time now, const std::function<bool(Origin)>& is_behind);
 
+  /// Says whether the Workloads of a namespace, or of all if that is empty, can be seen.
+  void know_workloads(const Symbol& only_namespace, bool known) {
+    known ? void(workloads_known_.insert(only_namespace)) : void(workloads_known_.erase(only_namespace));
+  }
   void set_state(Uid job, JobState state) {
     if (auto& entry = jobs_.at(job); !entry.archived) entry.state = state;
   }
@@ -68,6 +73,10 @@ class Inventory {
   /// Whether the pod's anchor is a child that is known, whatever owns that.
   [[nodiscard]] bool has_known_parent(Uid pod) const;
   [[nodiscard]] const Namespace* find_namespace(const Symbol& name) const { return namespaces_.find(name); }
+  /// The children of a job, their children, and so on.
+  [[nodiscard]] std::vector<const OwnerGraph::Node*> descendants_of(Uid job) const {
+    return children_.descendants_of(job);
+  }
   [[nodiscard]] const UidMap<JobEntry>& jobs() const { return jobs_; }
   [[nodiscard]] const std::map<SeriesKey, Shelf>& shelves() const { return shelves_; }
   [[nodiscard]] const Warnings& warnings() const { return warnings_; }
@@ -86,6 +95,7 @@ class Inventory {
   void store(Warning warning, const Arrival& arrival);
   void store(Claim claim, const Arrival& arrival);
   void store(Namespace one, const Arrival& arrival) { namespaces_.put(std::move(one), arrival.origin); }
+  void store(Queue one, const Arrival& arrival) { queues_.put(std::move(one), arrival.origin); }
   void store(const Unrelated& object, const Arrival& arrival);
   void remove(Uid uid, const Arrival& arrival);
   void shelve(JobEntry& entry);
@@ -102,6 +112,9 @@ class Inventory {
   Warnings warnings_;
   Claims claims_;
   ByName<Namespace> namespaces_;
+  ByName<Queue> queues_;
+  /// The namespaces whose Workloads can be seen. An empty one stands for all.
+  std::set<Symbol> workloads_known_;
   /// The newest owner of each `name_anchor`.
   UidMap<NamedOwner> names_;
   std::unordered_set<Uid, UidHash> changed_;

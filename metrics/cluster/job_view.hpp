@@ -22,12 +22,17 @@ struct JobView {
   std::vector<const Pod*> pods{};
   const Admission* queue = nullptr;
   const Admission* gang = nullptr;
-  /// The latest about the job or a child.
+  /// The gang's queue, if that is known.
+  const Queue* gang_queue = nullptr;
+  /// Whether a job that has no `queue` is known to have no Workload.
+  bool workloads_known = false;
+  /// Of those about the job and its children, and of their complaints, the one that explains most.
   const Warning* warning = nullptr;
   /// For those about its pods.
   const Warnings* warnings = nullptr;
   /// A child is deleting pods because their time is up.
   bool past_deadline = false;
+  bool has_suspended_child = false;
 
   /// Whether its replicas are meant to be running.
   [[nodiscard]] bool wanted() const {

@@ -13,6 +13,15 @@ bool is_same(const Loss& was, const Loss& is) {
 /// A loss keeps the time and cause that were first seen, since the kill that follows a deletion overwrites
 /// a pod's status. Only an eviction that is announced after the fact changes the cause.
 Loss merged(Loss was, const Loss& is, bool was_finished) {
+  // A node that answers again says what really became of the container.
+  if (was.node_lost && is.exit_code && !is.node_lost && is.at && is.at <= was.at) {
+    auto told = is;
+    told.seen = was.seen;
+    told.witnessed = was.witnessed;
+    told.before_cursor = was.before_cursor;
+    told.order = was.order;
+    return told;
+  }
   if (!was_finished &&
       (is.cause == Cause::evicted || (is.cause == Cause::node && was.cause != Cause::evicted))) {
     was.cause = is.cause;
@@ -122,14 +131,24 @@ void PodIndex::forget_expired(Time now, const std::function<bool(Origin)>& is_be
   }
 }
 
-void PodIndex::hand_over(Uid from, Uid to, Stamp born) {
+void PodIndex::hand_over(Uid from, Uid to, const std::function<bool(const Pod&)>& moves) {
   const auto found = by_anchor_.find(from);
   if (found == by_anchor_.end()) return;
   for (auto* pod : std::vector(found->second)) {
-    if (!pod->anchored_by_name || pod->created < born) continue;
+    if (!moves(*pod)) continue;
     auto& entry = pods_.at(pod->uid);
     unlink(entry);
     pod->anchor = to;
+    link(entry);
+  }
+}
+
+void PodIndex::give_to_parent(Uid parent) {
+  for (auto& [uid, entry] : pods_) {
+    if (entry.pod.parent != parent) continue;
+    unlink(entry);
+    entry.pod.anchor = parent;
+    entry.pod.anchored_by_name = false;
     link(entry);
   }
 }

@@ -27,8 +27,10 @@ class PodIndex {
   /// `is_behind` says of a watch that its deleted pods are still needed.
   void forget_expired(Time now, const std::function<bool(Origin)>& is_behind);
 
-  /// Gives the pods of `from` that know their owner by name, and are not older than `born`, to `to`.
-  void hand_over(Uid from, Uid to, Stamp born);
+  /// Gives some of the pods of `from` to `to`.
+  void hand_over(Uid from, Uid to, const std::function<bool(const Pod&)>& moves);
+  /// Anchors the pods that `parent` controls to it, whatever their labels say.
+  void give_to_parent(Uid parent);
   void disown(Uid anchor);
 
   [[nodiscard]] Pod* find(Uid uid);

@@ -15,7 +15,7 @@ JobReport report_on(const JobPtr& job, const JobView& view, const Headcount* hea
   const bool finished = is_finished(view.state);
   if (!finished && !view.shape->roles.empty()) {
     report.desired_replicas = view.shape->sum(&Role::replicas);
-    report.required_replicas = view.shape->sum(&Role::required);
+    report.required_replicas = view.shape->required();
     report.requested = view.shape->accelerators();
   }
   for (const auto* pod : view.pods) {
@@ -23,18 +23,25 @@ JobReport report_on(const JobPtr& job, const JobView& view, const Headcount* hea
     if (with_placements && pod->holds()) report.placements.push_back({pod->name, pod->node});
   }
   // The pods of a job that another controller manages run in another cluster.
-  if (heads == nullptr || (job->managed_elsewhere && view.pods.empty())) return report;
+  const bool in_line_here = job->suspend_requested && view.queue != nullptr;
+  if (heads == nullptr || (job->managed_elsewhere && view.pods.empty() && !in_line_here)) return report;
   report.diagnosis = diagnose(view, *heads, report.history.looping);
   if (!finished) report.running_replicas = report.diagnosis->running_replicas;
   return report;
 }
 
-bool is_worse(const JobReport& a, const JobReport& b) {
-  const auto rank = [](const JobReport& report) {
+bool is_stuck(const JobReport& report, Time now) {
+  return std::ranges::any_of(report.problems(), [&](const Problem& problem) {
+    return !problem.routine || !problem.since || now - *problem.since >= std::chrono::minutes(2);
+  });
+}
+
+bool is_worse(const JobReport& a, const JobReport& b, Time now) {
+  const auto rank = [now](const JobReport& report) {
     const auto& job = *report.job;
     const auto problems = report.problems();
     const int state = report.state == JobState::failed ? 0 : report.state == JobState::succeeded ? 2 : 1;
-    return std::tuple(problems.empty(), problems.empty() ? state : 0, -report.accelerators_held(),
+    return std::tuple(!is_stuck(report, now), is_stuck(report, now) ? 0 : state, -report.accelerators_held(),
                       problems.empty() ? ProblemKind{} : problems.front().kind,
                       std::string_view(*job.job_namespace), std::string_view(job.name),
                       std::string_view(*job.kind));

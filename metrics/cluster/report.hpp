@@ -72,7 +72,10 @@ struct LiveJobs {
   return job.completed.or_else(job.state_since).or_else(job.created);
 }
 
-/// Jobs with a problem first, and among those the ones that hold the most accelerators.
-[[nodiscard]] bool is_worse(const JobReport& a, const JobReport& b);
+/// Whether it has a problem, other than a start that is under two minutes old and of which nothing speaks
+/// ill.
+[[nodiscard]] bool is_stuck(const JobReport& report, Time now);
+/// Stuck jobs first, and among those the ones that hold the most accelerators.
+[[nodiscard]] bool is_worse(const JobReport& a, const JobReport& b, Time now);
 
 }  // namespace metrics

@@ -5,7 +5,11 @@ namespace metrics {
 void Warnings::put(Warning warning, Origin origin, bool subject_is_known) {
   const auto [found, fresh] = by_subject_.try_emplace(warning.subject);
   auto& entry = found->second;
-  if (fresh || entry.warning.at <= warning.at || entry.origin.is_outdated_by(origin)) {
+  // A series that goes on is only written every half hour.
+  const auto weight = [](const Warning& one) {
+    return *one.at + std::chrono::minutes(35) * static_cast<int>(one.rank);
+  };
+  if (fresh || weight(entry.warning) <= weight(warning) || entry.origin.is_outdated_by(origin)) {
     entry = {std::move(warning), origin, subject_is_known};
   }
   if (fresh && !subject_is_known) unclaimed_.push_back(found->first);

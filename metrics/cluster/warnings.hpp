@@ -8,7 +8,7 @@
 
 namespace metrics {
 
-/// The latest Warning about each job, child and pod.
+/// Of the Warnings about each job, child and pod, the one that explains most, unless another is much later.
 class Warnings {
  public:
   /// An Event can arrive before its subject does, so this many about unknown subjects are kept.

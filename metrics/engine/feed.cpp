@@ -14,6 +14,7 @@ bool is_counted(const KindSpec* kind, const Selection& selection) {
 /// The feed of one kind, for all namespaces.
 std::optional<Feed> feed_of(const KindSpec& kind, const Selection& selection) {
   Feed feed{&kind, {kind.id}};
+  if (selection.all_events) feed.field_selector = {};
   const bool needed_as_child = is_counted(find_kind(kind.child_of), selection);
   feed.counts_jobs = is_counted(&kind, selection);
   feed.counts_children = needed_as_child && kind.counts_restarts;

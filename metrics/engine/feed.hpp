@@ -22,6 +22,7 @@ using FeedId = std::size_t;
 struct Feed {
   const KindSpec* kind;
   Scope scope;
+  std::string_view field_selector = kind->field_selector;
   bool counts_jobs = false;
   /// It counts the restarts of the jobs that own its objects.
   bool counts_children = false;
@@ -64,6 +65,8 @@ struct Selection {
   bool pods = true;
   /// Whether the labels of Namespaces are wanted.
   bool namespace_labels = false;
+  /// Whether Events of type Normal are, which change no verdict and only add to a story.
+  bool all_events = false;
 };
 
 /// No two of them see the same object.

@@ -262,6 +262,7 @@ void Tracker::set_status(FeedId id, WatchStatus status, std::string error, const
   board_.set_status(id, status, std::move(error), now);
   const auto& feed = feeds()[id];
   auto& listing = listings_[id];
+  if (*feed.scope.kind == "Workload") inventory_.know_workloads(feed.scope.only_namespace, feed.visible());
   if (status != WatchStatus::absent) listing.absent_since.reset();
   if (status == WatchStatus::ok && listing.cleared) board_.restart(id, now);
   // Evidence that cannot be kept up to date would go on explaining what is long over.

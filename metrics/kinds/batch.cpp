@@ -1,6 +1,7 @@
 // The batch Job: a training job if it asks for accelerators, and a child if another job owns it.
 
 #include <algorithm>
+#include <charconv>
 
 #include "metrics/kinds/fields.hpp"
 #include "metrics/kinds/readers.hpp"
@@ -29,13 +30,32 @@ Object read_child(const Source& source, Uid owner) {
   return child;
 }
 
+/// How many there are in a list such as `1,3-5`.
+std::int32_t count_indexes(std::string_view list) {
+  std::int64_t total = 0;
+  for (const char *next = list.data(), *const end = next + list.size(); next < end; ++next) {
+    std::int32_t first = 0;
+    next = std::from_chars(next, end, first).ptr;
+    auto last = first;
+    if (next != end && *next == '-') next = std::from_chars(next + 1, end, last).ptr;
+    total += std::int64_t{last} - first + 1;
+    if (next == end) break;
+  }
+  return static_cast<std::int32_t>(std::clamp<std::int64_t>(total, 0, 1'000'000));
+}
+
 Role read_role(const Source& source) {
-  Role role{.name = role_name};
+  // The pods of a Job that a JobSet has left still have that JobSet's name for their role.
+  const auto in_jobset = source.metadata["labels"]["jobset.sigs.k8s.io/replicatedjob-name"];
+  Role role{.name = in_jobset ? Symbol(fields::lower(in_jobset.scalar())) : Symbol(role_name)};
   role.accelerators = read_pod_accelerators(source.spec["template"], source.options);
   const auto parallelism = count(source.spec["parallelism"], 1);
   role.successes_needed = role.completions = count(source.spec["completions"], parallelism);
   role.required = role.replicas = std::min(parallelism, role.completions);
   role.succeeded = count(source.status["succeeded"]);
+  // An index that has failed for good is not run again, and the others go on.
+  role.completions = std::max(role.completions - count_indexes(source.status["failedIndexes"].scalar()), 0);
+  role.required = std::min(role.required, role.completions);
   return role;
 }
 
@@ -45,8 +65,11 @@ Object read_job(const Source& source) {
   if (!asks_for_accelerators(source.spec["template"], source.options)) {
     return Unrelated{fields::uid_of(source.kind, source.metadata)};
   }
-  auto job = fields::start_job(source);
+  Tags tags;
+  tags.queue = fields::label(source.spec["template"]["metadata"]["labels"]["kai.scheduler/queue"].scalar());
+  auto job = fields::start_job(source, std::move(tags));
   job.keeps_state = true;
+  job.was_a_child = static_cast<bool>(source.metadata["labels"]["jobset.sigs.k8s.io/jobset-name"]);
   job.shape = Shape{{read_role(source)}};
   if (!fields::enter_resting_state(job, status, "Complete") && count(status["ready"]) > 0) {
     job.state = JobState::running;

@@ -1,4 +1,4 @@
-// Warning Events. Only those that say why a pod is missing or cannot start are kept.
+// Warning Events. None is dropped for its reason: the lists here only rank them.
 
 #include <algorithm>
 #include <array>
@@ -20,6 +20,17 @@ constexpr std::array<std::string_view, 7> pod_reasons{"FailedMount",
                                                       "FailedCreatePodContainer",
                                                       "FailedPrepareDynamicResources"};
 
+/// These say what the status of a pod, a job or a gang says better, or are part of every restart.
+bool is_echo(std::string_view reason, std::string_view message) {
+  constexpr std::array<std::string_view, 9> echoes{
+      "FailedScheduling", "BackOff",         "Failed",
+      "Unschedulable",    "PodGroupPending", "Pending",
+      "ExitedWithCode",   "Killing",         "SettedPodTemplateRestartPolicy"};
+  return std::ranges::count(echoes, reason) > 0 || reason.ends_with("Restarting") ||
+         reason.starts_with("Restart") || contains(message, "already exists") ||
+         contains(message, "has been modified");
+}
+
 /// Controllers name a refusal each in their own way, but all quote the API server's message.
 std::string_view refusal(std::string_view reason, std::string_view message) {
   if (contains(message, "exceeded quota") || contains(message, "failed quota") ||
@@ -33,9 +44,8 @@ std::string_view refusal(std::string_view reason, std::string_view message) {
   if (contains(reason, "Validation") || contains(message, " is invalid") || reason.starts_with("Invalid")) {
     return "InvalidSpec";
   }
-  // These two are lost races, which the next reconcile repairs.
-  if (contains(message, "already exists") || contains(message, "has been modified")) return {};
-  return contains(reason, "Fail") && contains(reason, "Creat") ? "FailedCreate" : "";
+  return contains(reason, "Fail") && contains(reason, "Creat") && !is_echo(reason, message) ? "FailedCreate"
+                                                                                            : "";
 }
 
 Object read_event(const Source& source) {
@@ -43,23 +53,35 @@ Object read_event(const Source& source) {
   const auto uid = fields::uid_of(source.kind, source.metadata);
   const auto subject = event["involvedObject"];
   const auto stated = event["reason"].text();
-  std::string_view reason;
+  const auto text = event["message"].text();
+  if (event["type"].text() != "Warning") return Unrelated{uid};
+  Warning warning{uid,
+                  Uid::of(subject["uid"].text()),
+                  {},
+                  event_time(source.object),
+                  fields::message(source, event["message"])};
   if (subject["kind"].text() != "Pod") {
-    reason = refusal(stated, event["message"].text());
+    warning.reason = refusal(stated, text);
   } else if (std::ranges::count(pod_reasons, stated) > 0) {
-    reason = stated;
+    warning.reason = stated;
   }
-  if (reason.empty() || event["type"].text() != "Warning") return Unrelated{uid};
-
-  Stamp at;
-  for (const auto time : {event["series"]["lastObservedTime"], event["lastTimestamp"], event["eventTime"],
-                          source.metadata["creationTimestamp"]}) {
-    if (!at) at = json::timestamp(time);
+  if (warning.reason.empty()) {
+    warning.rank = is_echo(stated, text) ? Warning::Rank::echo : Warning::Rank::unlisted;
+    warning.reason = fields::unlisted_word(source, stated.empty() ? "Other" : stated);
   }
-  return Warning{uid, Uid::of(subject["uid"].text()), reason, at, fields::message(source, event["message"])};
+  return warning;
 }
 
 }  // namespace
+
+Stamp event_time(json::Node event) {
+  Stamp at;
+  for (const auto time : {event["series"]["lastObservedTime"], event["lastTimestamp"], event["eventTime"],
+                          event["metadata"]["creationTimestamp"]}) {
+    if (!at) at = json::timestamp(time);
+  }
+  return at;
+}
 
 KindSpec event_kind() {
   return {.id = "Event",

@@ -75,6 +75,42 @@ Symbol word(std::string_view reason) {
   return reason.starts_with("OutOf") ? "OutOfResource" : "Other";
 }
 
+Symbol unlisted_word(const Source& source, std::string_view reason) {
+  auto& known = *source.options.unlisted_reasons;
+  auto found = word(reason);
+  return known.size() < max_unlisted_reasons || known.contains(found) ? *known.insert(std::move(found)).first
+                                                                      : "Other";
+}
+
+bool is_unwell(Node condition) {
+  const auto type = condition["type"].text();
+  const auto is_one_of = [&](std::initializer_list<std::string_view> words) {
+    return std::ranges::any_of(words, [&](auto one) { return contains(type, one); });
+  };
+  const auto status = lower(condition["status"].scalar());
+  if (is_one_of({"Fail", "Error", "Unschedulable", "Evicted", "Disruption", "Degraded", "Deactivat"}))
+    return status == "true";
+  return status == "false" && is_one_of({"Ready", "Provisioned", "Created", "Scheduled", "Admitted",
+                                         "Available", "Reserved", "Initialized", "Healthy", "Valid"});
+}
+
+std::optional<Warning> complaint(const Source& source) {
+  std::optional<Warning> latest;
+  for (const auto one : source.status["conditions"].items()) {
+    if (!is_unwell(one)) continue;
+    const Stamp at = json::timestamp(one["lastTransitionTime"]);
+    if (latest && latest->at >= at) continue;
+    const auto reason = one["reason"].text().empty() ? one["type"] : one["reason"];
+    latest = {{},
+              {},
+              unlisted_word(source, reason.text()),
+              at,
+              message(source, one["message"]),
+              Warning::Rank::unlisted};
+  }
+  return latest;
+}
+
 std::string message(const Source& source, Node text) {
   return source.options.verbose ? cut(text.text(), 4096) : std::string();
 }
@@ -143,7 +179,16 @@ Job start_job(const Source& source, Tags tags) {
   job.deleting = static_cast<bool>(source.metadata["deletionTimestamp"]);
 
   const auto labels = source.metadata["labels"];
-  if (const auto queue = labels["kueue.x-k8s.io/queue-name"]) tags.queue = label(queue.scalar());
+  const auto kueue = labels["kueue.x-k8s.io/queue-name"];
+  job.has_kueue_queue = static_cast<bool>(kueue);
+  for (const auto queue : {labels["kai.scheduler/queue"], kueue}) {
+    if (queue) tags.queue = label(queue.scalar());
+  }
+  if (const auto found =
+          tags.complaint.empty() && !condition(source.status, "Failed") ? complaint(source) : std::nullopt) {
+    tags.complaint = *found->reason;
+    if (tags.message.empty()) tags.message = found->message;
+  }
   tags.labels = wanted_labels(source);
   if (source.options.verbose) {
     for (const auto one : labels.members()) tags.labels[std::string(one.name())] = label(one.scalar());
@@ -158,6 +203,23 @@ Child start_child(const Source& source, Uid owner) {
   identify(child, source.kind, source.metadata);
   child.created = json::timestamp(source.metadata["creationTimestamp"]);
   child.owner = owner;
+  child.suspended = source.spec["suspend"].flag();
+  if (auto found = source.kind.role == KindRole::evidence ? std::nullopt : complaint(source))
+    child.complaint = std::make_shared<Warning>(std::move(*found));
+  return child;
+}
+
+Object admission_of_owner(const Source& source, Admission admission, json::Node explanation) {
+  const auto owner = known_owner(source.metadata);
+  if (!owner || condition(source.status, "Finished")) return Unrelated{uid_of(source.kind, source.metadata)};
+  auto child = start_child(source, owner->uid);
+  admission.since = Stamp(json::timestamp(explanation["lastTransitionTime"])).or_else(child.created);
+  admission.message = message(source, explanation["message"]);
+  if (source.options.verbose) {
+    admission.resource = std::string(source.kind.plural).append(".").append(source.kind.group);
+    admission.name = child.name;
+  }
+  child.admission = std::make_shared<Admission>(std::move(admission));
   return child;
 }
 

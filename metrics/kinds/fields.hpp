@@ -25,6 +25,14 @@ std::string label(std::string_view text);
 std::string lower(std::string_view text);
 /// A reason, if it is one word as Kubernetes writes them. Free text is never a label, and reads `Other`.
 Symbol word(std::string_view reason);
+/// The same for a reason that any controller may have made up. Past this many different ones, they read
+/// `Other`.
+inline constexpr std::size_t max_unlisted_reasons = 200;
+Symbol unlisted_word(const Source& source, std::string_view reason);
+/// Whether a condition, of whatever kind of object, says that something is wrong.
+bool is_unwell(json::Node condition);
+/// The latest such condition.
+std::optional<Warning> complaint(const Source& source);
 /// Empty unless the options ask for messages.
 std::string message(const Source& source, json::Node text);
 
@@ -57,6 +65,9 @@ Labels wanted_labels(const Source& source);
 /// A job with the fields that all kinds have. `tags` holds what only its own reader can find.
 Job start_job(const Source& source, Tags tags = {});
 Child start_child(const Source& source, Uid owner);
+
+/// The object as a child that carries `admission`, with the time and the message of `explanation`.
+Object admission_of_owner(const Source& source, Admission admission, json::Node explanation);
 
 /// Enters `failed`, `succeeded` or `suspended` if its condition is True. These outrank all other states.
 bool enter_resting_state(Job& job, json::Node status, std::string_view success);

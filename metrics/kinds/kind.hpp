@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +20,8 @@ struct ReadOptions {
   AcceleratorNames accelerators{};
   /// Keep all labels, and messages. They are free text, which only the command line shows.
   bool verbose = false;
+  /// The reasons that are on no list and have become labels.
+  std::shared_ptr<std::set<Symbol>> unlisted_reasons = std::make_shared<std::set<Symbol>>();
 };
 
 struct KindSpec;

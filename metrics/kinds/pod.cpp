@@ -58,9 +58,9 @@ bool only_reserves(const Source& pod) {
          pod.metadata["namespace"].text() == "kai-resource-reservation";
 }
 
-std::string_view controller_of(json::Node metadata) {
+json::Node controller_of(json::Node metadata) {
   for (const auto owner : metadata["ownerReferences"].items()) {
-    if (owner["controller"].flag()) return owner["kind"].text();
+    if (owner["controller"].flag()) return owner;
   }
   return {};
 }
@@ -80,7 +80,9 @@ Object read_pod(const Source& source) {
   pod.index = member.index;
   pod.job_kind = std::move(member.job_kind);
   pod.orphaned = member.anchor == fields::orphan_anchor;
-  pod.owner = fields::word(controller_of(metadata));
+  const auto controller = controller_of(metadata);
+  pod.owner = fields::word(controller["kind"].text());
+  if (controller) pod.parent = Uid::of(controller["uid"].text());
   pod.labels = fields::wanted_labels(source);
   pod.name = fields::label(metadata["name"].text());
   pod.job_namespace = fields::label(metadata["namespace"].text());

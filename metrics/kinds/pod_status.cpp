@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "metrics/kinds/fields.hpp"
+#include "metrics/kinds/scheduling.hpp"
 
 namespace metrics {
 namespace {
@@ -20,18 +21,29 @@ Phase read_phase(std::string_view phase) {
 /// Steps that every pod goes through. Volcano says Schedulable of a pod that waits for the rest of its gang.
 bool is_routine(std::string_view reason) {
   return reason == "ContainerCreating" || reason == "PodInitializing" || reason == "SchedulingGated" ||
-         reason == "Schedulable" || reason == "Unscheduled" || reason == "Pending";
+         reason == "Schedulable" || reason == "Unscheduled" || reason == "Pending" || reason == "NotReady";
 }
 
 /// The reasons with which a kubelet refuses a pod, or ends it because the node goes down.
-bool blames_the_node(std::string_view reason) {
-  return reason == "UnexpectedAdmissionError" || reason.starts_with("OutOf") || reason == "NodeAffinity" ||
+bool blames_the_node(std::string_view reason, std::string_view message) {
+  return message.starts_with("Pod was rejected") || message.starts_with("Pod Predicate") ||
+         reason == "UnexpectedAdmissionError" || reason.starts_with("OutOf") || reason == "NodeAffinity" ||
          reason == "TopologyAffinityError" || reason == "SMTAlignmentError" || reason == "NodeLost" ||
          reason == "NodeShutdown" || reason == "Shutdown" || reason == "Terminated";
 }
 
-/// The kubelet makes up an exit code for a container that it never started, or has lost track of.
-bool is_made_up(Node ended) { return ended["reason"].text() == "ContainerStatusUnknown"; }
+/// The kubelet makes up an exit code for a container that it never started, has lost track of, or has stopped
+/// to restart it with the others.
+bool is_made_up(Node ended) {
+  const auto reason = ended["reason"].text();
+  return reason == "ContainerStatusUnknown" || reason == "RestartingAllContainers";
+}
+
+/// A container runtime says Unknown and 255 of the containers that it finds dead after a reboot.
+Cause cause_of_exit(std::string_view reason, std::int32_t code) {
+  if (reason == "OOMKilled") return Cause::oom;
+  return reason == "Unknown" && code == 255 ? Cause::node : Cause::exit_code;
+}
 
 Stamp changed_at(Node found) { return json::timestamp(found["lastTransitionTime"]); }
 
@@ -43,12 +55,18 @@ class StatusReader {
   void read() {
     pod_.phase = read_phase(status_["phase"].text());
     for (const auto container : status_["initContainerStatuses"].items()) read_container(container, true);
-    for (const auto container : status_["containerStatuses"].items()) read_container(container, false);
-    if (pod_.finished() && !unended_) pod_.ended = last_end_;
+    // The first reason is kept, and the main container's says more than a sidecar's.
+    for (const bool main : {true, false}) {
+      for (const auto container : status_["containerStatuses"].items()) {
+        if ((container["name"].text() == main_) == main) read_container(container, false);
+      }
+    }
+    if (pod_.finished() && !unended_) pod_.ended = released_at();
     pod_.last_change = std::max({last_end_, pod_.started, deletion_requested()});
     for (const auto one : status_["conditions"].items())
       pod_.last_change = std::max(pod_.last_change, changed_at(one));
-    pod_.done |= pod_.phase == Phase::succeeded;
+    // A trainer that is told that its time is up may exit with 0.
+    pod_.done = (pod_.done && status_["reason"].text().empty()) || pod_.phase == Phase::succeeded;
     if (pod_.done) {
       // Sidecars are ended with a signal, which is no failure. One that lives on is worth naming.
       trouble_.reason = trouble_.crash_reason = {};
@@ -59,6 +77,7 @@ class StatusReader {
       explain_phase();
     }
     pod_.runs = pod_.phase == Phase::running && !pod_.done && !down_ && !pod_.terminating;
+    if (pod_.runs) explain_unready();
     if (trouble_.reason.empty() && trouble_.container.empty() && !trouble_.loss && !trouble_.earlier) return;
 
     const auto version = source_.metadata["resourceVersion"].scalar();
@@ -85,14 +104,28 @@ class StatusReader {
     hold_back(reason, {}, since, message);
   }
 
-  [[nodiscard]] std::optional<Loss> exit_of(Node ended) const {
+  [[nodiscard]] std::optional<Loss> exit_of(Node ended, std::string_view container) const {
     const auto code = static_cast<std::int32_t>(ended["exitCode"].integer());
     if (code == 0 || is_made_up(ended)) return std::nullopt;
-    return Loss{.cause = ended["reason"].text() == "OOMKilled" ? Cause::oom : Cause::exit_code,
-                .at = json::timestamp(ended["finishedAt"]),
-                .started = json::timestamp(ended["startedAt"]),
-                .exit_code = code,
-                .message = fields::message(source_, ended["message"])};
+    Loss loss{.cause = cause_of_exit(ended["reason"].text(), code),
+              .at = json::timestamp(ended["finishedAt"]),
+              .started = json::timestamp(ended["startedAt"]),
+              .exit_code = code,
+              .message = fields::message(source_, ended["message"]),
+              .container = fields::label(container)};
+    if (source_.options.verbose) {
+      const auto spec = fields::entry_named(source_.spec["containers"], container);
+      loss.memory_limit = fields::label(spec["resources"]["limits"]["memory"].scalar());
+    }
+    return loss;
+  }
+
+  /// A pod that runs and is not ready is a running replica, and may still be why its job does not start.
+  void explain_unready() {
+    const auto ready = condition(status_, "Ready", false);
+    if (!ready) return;
+    if (sidecar_exit_) hold_back("Error", *sidecar_exit_->container, sidecar_exit_->at, ready["message"]);
+    hold_back("NotReady", {}, changed_at(ready), ready["message"]);
   }
 
   void read_container(Node container, bool init) {
@@ -135,14 +168,14 @@ class StatusReader {
 
     // A sidecar's exit never hides the main container's, and counts only if it fails the pod.
     if (sidecar) {
-      if (!native_sidecar && !sidecar_exit_) sidecar_exit_ = exit_of(ended);
+      if (!native_sidecar && !sidecar_exit_) sidecar_exit_ = exit_of(ended, name);
       return;
     }
-    if (auto loss = exit_of(waiting ? last : ended); loss && !trouble_.loss) {
+    if (auto loss = exit_of(waiting ? last : ended, name); loss && !trouble_.loss) {
       hold_back(loss->cause == Cause::oom ? "OOMKilled" : "Error", name, loss->at, ended["message"]);
       trouble_.loss = std::move(loss);
     }
-    if (main && !waiting) trouble_.earlier = exit_of(last);
+    if (main && !waiting) trouble_.earlier = exit_of(last, name);
   }
 
   /// What hit the pod from outside explains the exit that it led to.
@@ -160,8 +193,17 @@ class StatusReader {
     const auto reason = ready["reason"].text();
     const bool containers_ready =
         condition(status_, "ContainersReady") || (!unready_ && !condition(status_, "ContainersReady", false));
-    return containers_ready && reason != "ReadinessGatesNotReady" && reason != "ContainersNotReady" ? ready
-                                                                                                    : Node();
+    return containers_ready && reason != "Evict" && reason != "ReadinessGatesNotReady" &&
+                   reason != "ContainersNotReady"
+               ? ready
+               : Node();
+  }
+
+  /// The kubelet reports a pod as finished once it has taken down its sandbox, some seconds after its
+  /// containers ended.
+  [[nodiscard]] Stamp released_at() const {
+    const auto taken_down = changed_at(condition(status_, "PodReadyToStartContainers", false));
+    return *taken_down <= *last_end_ + std::chrono::minutes(5) ? std::max(last_end_, taken_down) : last_end_;
   }
 
   [[nodiscard]] Stamp deletion_requested() const {
@@ -198,7 +240,10 @@ class StatusReader {
       blame(Cause::evicted, changed_at(disruption), (status_["message"] ? status_ : disruption)["message"]);
       const auto by = disruption["reason"].text();
       lost_ |= by == "DeletionByPodGC" && unended_;
-    } else if (blames_the_node(reason)) {
+    } else if (const auto ready = condition(status_, "Ready", false); ready["reason"].text() == "Evict") {
+      // Up to 1.12, this is all that Volcano says of a pod that it preempts.
+      blame(Cause::evicted, changed_at(ready), ready["message"]);
+    } else if (blames_the_node(reason, status_["message"].text())) {
       blame(Cause::node, {}, status_["message"]);
     } else if (reason == "DeadlineExceeded") {
       blame(Cause::deadline, {}, status_["message"]);
@@ -216,7 +261,11 @@ class StatusReader {
       hold_back("Error", {}, trouble_.loss->at, {});
     } else if (pod_.phase == Phase::pending && pod_.node.empty()) {
       const auto unscheduled = condition(status_, "PodScheduled", false);
-      hold_back(unscheduled["reason"].text(), {}, changed_at(unscheduled), unscheduled["message"]);
+      const auto verdict = read_scheduler_verdict(unscheduled["message"].text());
+      trouble_.chance = verdict.chance;
+      hold_back(verdict.reason.empty() ? unscheduled["reason"].text() : verdict.reason, {},
+                changed_at(unscheduled), unscheduled["message"]);
+      if (!source_.spec["schedulingGates"].items().empty()) hold_back("SchedulingGated", {}, {}, {});
       hold_back("Unscheduled", {}, {}, {});
     } else if (pod_.phase == Phase::pending || down_) {
       hold_back(status_["initContainerStatuses"].items().empty() ? "Pending" : "PodInitializing", {}, {}, {});

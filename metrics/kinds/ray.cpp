@@ -34,11 +34,13 @@ Shape read_shape(const Source& source) {
     shape.roles.push_back(std::move(role));
   }
   const auto mode = source.spec["submissionMode"].text();
-  if ((mode.empty() || mode == "K8sJobMode") && source.status["jobStatus"].text().empty()) {
+  if (mode.empty() || mode == "K8sJobMode") {
+    // Once the application is known to Ray, it runs on while its submitter is replaced.
     shape.roles.push_back({.name = submitter_role,
                            .replicas = 1,
-                           .required = 1,
-                           .waits_its_turn = source.status["jobDeploymentStatus"].text() != "Running",
+                           .required = source.status["jobStatus"].text().empty() ? 1 : 0,
+                           .waits_its_turn = source.status["jobDeploymentStatus"].text() != "Running" &&
+                                             source.status["jobStatus"].text().empty(),
                            .helper = true});
   }
   return shape;
@@ -50,9 +52,11 @@ void read_state(Job& job, json::Node status) {
   if (phase == "Running") job.state = JobState::running;
   if (phase == "Retrying") job.state = JobState::restarting;
   if (phase == "Suspended") job.state = JobState::suspended;
-  // Older operators say Complete whatever became of the application.
-  if (phase == "Complete")
-    job.state = status["jobStatus"].text() == "FAILED" ? JobState::failed : JobState::succeeded;
+  // KubeRay says Complete of an application that was stopped, and its older releases also of one that failed.
+  const auto application = status["jobStatus"].text();
+  const bool went_wrong = application == "FAILED" || application == "STOPPED";
+  if (phase == "Complete") job.state = went_wrong ? JobState::failed : JobState::succeeded;
+  job.work_ended = phase == "Running" && (went_wrong || application == "SUCCEEDED");
   if (phase == "Failed" || phase == "ValidationFailed") job.state = JobState::failed;
   if (phase == "ValidationFailed") job.stated_cause = Cause::invalid_spec;
   if (reason.ends_with("DeadlineExceeded")) job.stated_cause = Cause::deadline;
@@ -73,11 +77,14 @@ Object read_job(const Source& source) {
   if (const auto owner = fields::known_owner(source.metadata)) return fields::start_child(source, owner->uid);
   Tags tags;
   tags.message = fields::message(source, source.status["message"]);
+  const auto application = source.status["jobStatus"].text();
+  if (application == "FAILED") tags.complaint = "ApplicationFailed";
+  if (application == "STOPPED") tags.complaint = "ApplicationStopped";
   auto job = fields::start_job(source, std::move(tags));
   job.keeps_state = job.counts_restarts = true;
   job.suspend_requested = source.spec["suspend"].flag();
   // A job on a cluster that it only selects has no replicas of its own.
-  const bool own_cluster = static_cast<bool>(source.spec["rayClusterSpec"]);
+  const bool own_cluster = source.spec["rayClusterSpec"] && source.spec["clusterSelector"].members().empty();
   job.managed_elsewhere =
       !own_cluster || fields::is_foreign(source.spec["managedBy"], "ray.io/kuberay-operator");
   if (own_cluster) job.shape = read_shape(source);
@@ -93,12 +100,15 @@ Object read_cluster(const Source& source) {
 std::optional<Membership> read_membership(const Source& pod) {
   const auto labels = pod.metadata["labels"];
   const bool submitter = !labels[cluster_label];
-  constexpr std::string_view origin_label = "ray.io/originated-from-crd";
-  const bool of_job = labels[origin_label].scalar() == "RayJob";
-  if (submitter && !of_job) return std::nullopt;
-  const auto anchor = fields::owner_or_orphan(pod, submitter ? origin_label : cluster_label);
+  const bool of_job = labels["ray.io/originated-from-crd"].scalar() == "RayJob";
+  if (submitter) {
+    // Before KubeRay 1.7, only the name of its container tells a submitter.
+    const bool known = of_job || fields::entry_named(pod.spec["containers"], "ray-job-submitter");
+    const auto owner = known ? fields::known_owner(pod.metadata) : std::nullopt;
+    return owner ? std::optional(Membership{.anchor = owner->uid, .role = submitter_role}) : std::nullopt;
+  }
+  const auto anchor = fields::owner_or_orphan(pod, cluster_label);
   if (!anchor) return std::nullopt;
-  if (submitter) return Membership{.anchor = *anchor, .role = submitter_role};
   const bool head = labels["ray.io/node-type"].scalar() == "head";
   // KubeRay takes the first container for Ray's.
   const auto containers = pod.spec["containers"].items();

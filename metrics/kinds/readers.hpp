@@ -21,5 +21,9 @@ KindSpec volcano_pod_group_kind();
 KindSpec coscheduling_pod_group_kind();
 KindSpec resource_claim_kind();
 KindSpec namespace_kind();
+KindSpec volcano_queue_kind();
+
+/// When an Event was last seen.
+Stamp event_time(json::Node event);
 
 }  // namespace metrics

@@ -11,10 +11,10 @@ std::span<const KindSpec> kind_specs() {
   // A pod belongs to the first kind that claims it, so owners come before what they own.
   static const auto table = [] {
     auto all = training_operator_kinds();
-    all.insert(all.end(),
-               {trainjob_kind(), jobset_kind(), volcano_job_kind(), ray_job_kind(), ray_cluster_kind(),
-                batch_job_kind(), core_pod_kind(), event_kind(), workload_kind(), volcano_pod_group_kind(),
-                coscheduling_pod_group_kind(), resource_claim_kind(), namespace_kind()});
+    all.insert(all.end(), {trainjob_kind(), jobset_kind(), volcano_job_kind(), ray_job_kind(),
+                           ray_cluster_kind(), batch_job_kind(), core_pod_kind(), event_kind(),
+                           workload_kind(), volcano_pod_group_kind(), coscheduling_pod_group_kind(),
+                           resource_claim_kind(), namespace_kind(), volcano_queue_kind()});
     return all;
   }();
   return table;
@@ -36,6 +36,15 @@ const KindSpec* find_kind(std::string_view api_version, std::string_view kind) {
 }
 
 const KindSpec& pod_kind() { return *std::ranges::find(kind_specs(), KindRole::pod, &KindSpec::role); }
+
+bool is_called(const KindSpec& kind, std::string_view typed) {
+  const auto whole = fields::lower(typed);
+  const auto word = whole.substr(0, whole.find('.'));
+  const bool in_group = word == whole ? kind.kind == *kind.id : whole.substr(word.size() + 1) == kind.group;
+  return (kind.role == KindRole::job || kind.role == KindRole::pod) &&
+         (word == fields::lower(*kind.id) ||
+          (in_group && (word == fields::lower(kind.kind) || word == kind.plural)));
+}
 
 std::string_view framework_of(const Kind& id) {
   const auto* spec = find_kind(id);

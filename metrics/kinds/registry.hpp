@@ -15,6 +15,9 @@ namespace metrics {
 /// By an object's own words, in any version of the group. Without an `api_version`, the first of that name.
 [[nodiscard]] const KindSpec* find_kind(std::string_view api_version, std::string_view kind);
 [[nodiscard]] const KindSpec& pod_kind();
+/// Whether `typed` is the kind as kubectl takes it: singular or plural, in any case, with or without the
+/// group.
+[[nodiscard]] bool is_called(const KindSpec& kind, std::string_view typed);
 /// Empty for an unknown kind.
 [[nodiscard]] std::string_view framework_of(const Kind& id);
 /// The values that --kinds takes, besides `all`.

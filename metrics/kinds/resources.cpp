@@ -139,6 +139,17 @@ Accelerators read_resources(json::Node resources, const ReadOptions& options) {
   return found;
 }
 
+Accelerators read_resource_list(json::Node list, const ReadOptions& options) {
+  Accelerators found;
+  for (const auto quantity : list.members()) {
+    const bool extended = quantity && quantity.name().find('/') != std::string_view::npos;
+    const auto unit = extended ? options.accelerators.unit_of(quantity.name()) : 0;
+    if (const auto amount = unit == 0 ? 0 : read_amount(quantity, unit); amount > 0)
+      add(found, {{quantity.name(), amount}});
+  }
+  return found;
+}
+
 Accelerators read_pod_accelerators(json::Node pod, const ReadOptions& options) {
   const auto pod_spec = pod["spec"];
   Accelerators lasting;

@@ -111,7 +111,9 @@ Object read_job(const Source& source) {
   const auto& framework = *std::ranges::find(frameworks, source.kind.kind, &Framework::kind);
   const bool mpi_operator = framework.is_mpi() && source.object["apiVersion"].text() != "kubeflow.org/v1";
   const auto status = source.status;
-  auto job = fields::start_job(source);
+  Tags tags;
+  tags.queue = fields::label(source.spec["runPolicy"]["schedulingPolicy"]["queue"].text());
+  auto job = fields::start_job(source, std::move(tags));
   Shape shape;
   const bool replacing = read_roles(job, shape, framework, source);
   apply_success_rule(shape.roles, framework, source.spec);

@@ -25,7 +25,7 @@ Object read_job(const Source& source) {
     job.shows_active |= ready || count(entry["active"]) > 0;
     if (ready && !resting && !entry["name"].text().ends_with("initializer")) job.state = JobState::running;
   }
-  job.reconciled = !status["conditions"].items().empty();
+  job.reconciled = !status["conditions"].items().empty() || !status["jobsStatus"].items().empty();
   job.suspend_requested = spec["suspend"].flag();
   job.managed_elsewhere = fields::is_foreign(spec["managedBy"], "trainer.kubeflow.org/trainjob-controller");
   fields::time_by_conditions(job, status);

@@ -38,13 +38,16 @@ Shape read_shape(const Source& source) {
     total += role.required;
     shape.roles.push_back(std::move(role));
   }
-  // Below the sum of the tasks' minimums, Volcano goes by the job's alone. The later tasks give way.
-  auto spare = source.spec["minAvailable"] ? total - count(source.spec["minAvailable"]) : 0;
-  for (auto role = shape.roles.rbegin(); role != shape.roles.rend() && spare > 0; ++role) {
-    const auto given = static_cast<std::int32_t>(std::min<std::int64_t>(spare, role->required));
-    role->required -= given;
-    spare -= given;
+  // Below the sum of the tasks' minimums, Volcano goes by the job's alone.
+  shape.required_in_all = count(source.spec["minAvailable"]);
+  const bool by_tasks = !source.spec["minAvailable"] || shape.required_in_all >= total;
+  // Without a policy that ends it earlier, the job is complete when all its pods are.
+  shape.any_role_decides = shape.sum(&Role::successes_needed) > 0;
+  for (auto& role : shape.roles) {
+    if (!by_tasks) role.required = 0;
+    if (!shape.any_role_decides) role.successes_needed = role.replicas;
   }
+  if (shape.required_in_all == total) shape.required_in_all = 0;
   return shape;
 }
 

@@ -22,7 +22,7 @@ class Recalled {
       // A loss without a time of its own is dated anew by each process.
       return pod->name == stored.pod &&
              (loss.at == stored.at || (loss.started && loss.started == stored.started)) &&
-             (loss.cause == stored.cause || loss.witnessed);
+             (loss.cause == stored.cause || loss.witnessed || stored.node_lost);
     };
     for (const auto& one : casualties) {
       if (is_stored(one.pod, *one.loss)) casualty = one;
@@ -225,8 +225,10 @@ Review review_failure(const Recovery& before, const JobView& view, Time now, boo
   const auto failed_at = still_failed ? job.state_since.or_else(job.completed).or_else(now) : Stamp(now);
   const auto guess = is_known(*before.pending_cause) ? *before.pending_cause : Cause::unknown;
   auto casualties = casualties_of(view);
-  const Recalled stored(*before.first_loss, view, casualties);
-  if (stored.casualty) casualties.push_back(stored.casualty);
+  const Recalled stored(*before.first_loss, view, casualties_of(view, true));
+  const bool of_replica = !stored.casualty || stored.casualty.pod->gone ||
+                          std::ranges::count(casualties, stored.casualty.loss, &Casualty::loss) > 0;
+  if (stored.casualty && of_replica) casualties.push_back(stored.casualty);
   // A replay may hold interruptions that the job got over before it failed.
   if (const auto first = sort_out(before, casualties, stored.casualty).first;
       first && !before.stopped && first.loss->at <= failed_at && struck_a_whole_job(before, first, view)) {
@@ -250,7 +252,8 @@ Review review_failure(const Recovery& before, const JobView& view, Time now, boo
     if (culprit) result.recovery.first_loss = blame_of({culprit.loss->cause, culprit});
     return result;
   }
-  if (!before.stopped && culprit && verdict.cause != Cause::deadline && verdict.cause != Cause::scale_down &&
+  if (!before.stopped && std::ranges::count(casualties, culprit.loss, &Casualty::loss) > 0 &&
+      verdict.cause != Cause::deadline && verdict.cause != Cause::scale_down &&
       sort_out(recovery, {culprit}, stored.casualty).first && struck_a_whole_job(recovery, culprit, view)) {
     begin(result, culprit);
   }

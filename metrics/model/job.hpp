@@ -78,6 +78,8 @@ struct Shape {
   std::vector<Role> roles;
   /// Whether one role's successes meet the success rule, or those of all that have a say.
   bool any_role_decides = true;
+  /// How many replicas must run, of whichever roles. 0 where only the roles say.
+  std::int32_t required_in_all = 0;
 
   /// Of all replicas together.
   [[nodiscard]] Accelerators accelerators() const {
@@ -89,6 +91,9 @@ struct Shape {
     std::int64_t result = 0;
     for (const auto& role : roles) result += role.helper ? 0 : role.*field;
     return result;
+  }
+  [[nodiscard]] std::int64_t required() const {
+    return std::max<std::int64_t>(sum(&Role::required), required_in_all);
   }
   [[nodiscard]] const Role* find(const Symbol& name) const {
     const auto found = std::ranges::find(roles, name, &Role::name);
@@ -105,6 +110,8 @@ struct Tags {
   Labels labels;
   /// What the controller says of a failure. Only read for the command line.
   std::string message;
+  /// What its own status finds wrong, as one word. `message` then goes with it.
+  std::string complaint{};
 
   auto operator<=>(const Tags&) const = default;
 };
@@ -143,7 +150,14 @@ struct Job : Identity {
   /// Its controller has decided the outcome, and is stopping the pods before it says so.
   bool ending : 1 = false;
   bool managed_elsewhere : 1 = false;
+  /// Its container does not have the name of its framework.
   bool lacks_container : 1 = false;
+  /// It has been part of another job, which the labels of its pods still name.
+  bool was_a_child : 1 = false;
+  /// It names a queue of Kueue's.
+  bool has_kueue_queue : 1 = false;
+  /// Its status says that its work is over, and does not say that the job is.
+  bool work_ended : 1 = false;
   /// The status shows that a gang scheduler holds its pods back.
   bool awaits_gang : 1 = false;
   /// It has failed, but its controller lets it run on, and it may yet succeed.

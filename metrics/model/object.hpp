@@ -19,11 +19,38 @@ struct Admission {
   std::optional<WaitReason> waiting;
   /// Why it will never be admitted as it is; empty if it may be.
   Symbol refusal;
+  /// Why it lost the admission that it had, if that was its own fault.
+  Symbol setback;
+  /// What it waits for is known from the wording, and not merely assumed.
+  bool understood = true;
+  /// The gang has passed its queue, and waits for nodes if it waits at all.
+  bool enqueued = false;
+  /// Of a gang: its queue, and what it needs of that.
+  Symbol queue;
+  Accelerators needs;
   Stamp since;
   std::string message;
   /// What kubectl calls the object, and its name. Like the message, only for the command line.
   std::string resource;
   std::string name;
+};
+
+/// A Warning Event, or a condition that is not well.
+struct Warning {
+  /// The higher, the more it explains.
+  enum class Rank : std::uint8_t {
+    /// It repeats what a status says, or tells of a race that the next reconcile repairs.
+    echo,
+    unlisted,
+    listed,
+  };
+
+  Uid uid;
+  Uid subject;
+  Symbol reason;
+  Stamp at;
+  std::string message;
+  Rank rank = Rank::listed;
 };
 
 /// An object that a job owns, directly or not, other than a pod.
@@ -33,6 +60,7 @@ struct Child : Identity {
   Kind restarts_of;
   std::uint32_t restarts = 0;
   bool finished = false;
+  bool suspended = false;
   /// It is deleting its pods because their time is up.
   bool past_deadline = false;
   /// Some of its pods know it only by name.
@@ -40,15 +68,8 @@ struct Child : Identity {
   /// The shape of its owner, if it has that.
   Interned<Shape> shape;
   std::shared_ptr<const Admission> admission;
-};
-
-/// A Warning Event that can explain why a replica is missing or does not start.
-struct Warning {
-  Uid uid;
-  Uid subject;
-  Symbol reason;
-  Stamp at;
-  std::string message;
+  /// What its own status finds wrong.
+  std::shared_ptr<const Warning> complaint;
 };
 
 /// The accelerators allocated to a ResourceClaim.
@@ -59,6 +80,15 @@ struct Claim {
   Accelerators accelerators;
   /// It was made for one pod, so no other can take it over.
   bool exclusive = false;
+};
+
+/// A queue of Volcano's.
+struct Queue {
+  Uid uid;
+  Symbol name;
+  /// The most that its jobs may hold together, of the resources that it limits.
+  Accelerators capability;
+  bool closed = false;
 };
 
 struct Namespace {
@@ -77,7 +107,7 @@ struct Unrelated {
   bool unreadable = false;
 };
 
-using Object = std::variant<Unrelated, Job, Child, Pod, Warning, Claim, Namespace>;
+using Object = std::variant<Unrelated, Job, Child, Pod, Warning, Claim, Namespace, Queue>;
 
 [[nodiscard]] inline Uid uid_of(const Object& object) {
   return std::visit([](const auto& one) { return one.uid; }, object);

@@ -30,14 +30,31 @@ struct Loss {
   bool before_cursor = false;
   /// Only read for the command line, as are all messages.
   std::string message{};
+  Symbol container{};
+  /// Of that container, as its spec writes it. Only read for the command line.
+  Symbol memory_limit{};
+};
+
+/// What a scheduler's refusal of a pod says of its chances.
+enum class Chance : std::uint8_t {
+  unknown,
+  /// It fits on nodes that are full.
+  when_there_is_room,
+  /// No node matches it.
+  no_such_node,
+  /// Its queue is at its quota or its limit.
+  when_there_is_quota,
+  /// Its queue will not take it.
+  never,
 };
 
 /// What only an unhealthy pod has, or one that has been.
 struct Trouble {
-  /// Why it does not run, as one word. Empty if it runs.
+  /// Why it does not run, or is not ready, as one word. Empty if it is well.
   Symbol reason;
   /// `reason` is a step that every pod goes through, so any other reason explains more.
   bool routine = false;
+  Chance chance = Chance::unknown;
   Symbol container;
   Stamp since;
   std::string message;
@@ -55,6 +72,8 @@ struct Pod {
   /// The UID of its job or of a child of that. Where the pod carries neither, a `name_anchor`. Zero for a pod
   /// that shows no sign of a job, which only the meter keeps.
   Uid anchor;
+  /// The UID of its controller.
+  Uid parent;
   std::string name;
   Symbol job_namespace;
   /// Empty until it is scheduled.

@@ -70,7 +70,11 @@ def run_deployment(team, namespace, scrapers_token=""):
     scrape = team.exporter.ready().scrape()
     assert scrape.sum("training_exporter_watch_status", status="forbidden") == 0
     wait_for(lambda: team.own("source_status", status="failing") == 0, "the evidence")
-    assert team.own("source_status", status="forbidden") == 0
+    refused = team.exporter.scrape().series("training_exporter_source_status", status="forbidden")
+    # Roles cannot grant what has no namespace.
+    with_roles = any(flag.startswith("--namespaces") for flag in template["spec"]["containers"][0]["args"])
+    allowed = {"Namespace", "Node", "Queue"} if with_roles else set()
+    assert {labels["source"] for labels, value in refused if value} <= allowed
     return Api(team.plane.url, team.plane.authority.certificate, token)
 
 

@@ -44,7 +44,7 @@ def test_a_job_is_deleted_when_it_is_gone_not_when_it_is_asked_to_go(team):
 
 
 def test_a_jobset_counts_restarts_only_for_a_trainjob(team):
-    team.start()
+    team.start("--kinds=kubeflow")
     TrainJob(team.api, team.namespace, "owned").reconcile().set_status(restarts=2)
     team.job("foreign", kinds.JOBSET).set_status(restarts=5)
     team.expect(created=1, restarted=2)

@@ -193,7 +193,7 @@ def test_without_the_rights_to_evidence_it_is_ready_and_only_knows_less(team):
     team.grant("state", STATE)
     job = team.job("job").become("Created")
     job.warn("FailedCreatePod", "exceeded quota")
-    team.start(kubeconfig=team.plane.kubeconfig({"token": team.account()}))
+    team.start("--kinds=kubeflow", kubeconfig=team.plane.kubeconfig({"token": team.account()}))
     team.expect_problems(job, not_starting="Missing")
     wait_for(lambda: team.own("source_status", source="Event", status="forbidden"), "the Events' refusal")
     assert team.own("watch_status", status="forbidden") == 0

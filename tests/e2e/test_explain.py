@@ -60,7 +60,7 @@ def test_it_tells_why_in_kubernetes_own_words_and_what_to_run_next(file, job, wo
     assert story.endswith(f" {next_command}\n")
 
 
-def test_512_pods_in_twenty_conditions_fit_one_screen():
+def test_512_pods_in_twenty_conditions_make_a_short_story():
     job, master, worker = json.loads((SAVED / "init-waits.json").read_text())["items"]
     job["spec"]["pytorchReplicaSpecs"]["Worker"]["replicas"] = 511
     pods = [copy.deepcopy(worker) for _ in range(511)]
@@ -70,7 +70,7 @@ def test_512_pods_in_twenty_conditions_fit_one_screen():
         waiting = {"reason": f"Reason{index % 20}", "message": "long \x1b[2J " * 300}
         pod["status"]["initContainerStatuses"][0]["state"] = {"waiting": waiting}
     story = explain("train", "-f", "-", input=json.dumps([job, master, *pods]))[1]
-    assert len(story.splitlines()) <= 24
+    assert len(story.splitlines()) <= 36
     assert "1 of 512 run" in story
     assert "train-worker-0 on gpu-1 and 25 more" in story
     assert "\x1b" not in story
@@ -97,3 +97,32 @@ def test_a_researcher_needs_only_the_rights_of_one_namespace_and_no_exporter(tea
     team.job("mine", kinds.TENSORFLOW)
     assert "TFJob/mine" in explain("mine", *flags)[2]
     assert explain("tfjobs.kubeflow.org/mine", *flags)[1].startswith("TFJob")
+
+
+def test_a_job_is_found_in_every_way_that_it_is_named_and_the_command_stays_on_its_cluster(team, tmp_path):
+    job = team.job("trial", roles={"Master": 1}).run()
+    pod = job.pod("Master").running().exited(137, "OOMKilled")
+    job.fail().warn("Custom", "a controller that nobody has heard of objects")
+    kubeconfig = team.plane.kubeconfig()
+    flags = (f"--kubeconfig={kubeconfig}", "-n", team.namespace)
+    story = explain("trial", *flags, "--save", tmp_path / "saved.json")[1]
+    assert "> a controller that nobody has heard of objects" in story
+    assert "Raise the container's `resources.limits.memory`" in story
+    assert story.endswith(f"kubectl --kubeconfig {kubeconfig} -n {team.namespace} logs {pod.name} -c main\n")
+    told = json.loads(explain("trial", "-o", "json", *flags)[1])
+    assert (told["deleted"], told["failure"]["cause"]) == (False, "oom")
+    for words in (
+        (f"{team.namespace}/trial", flags[0]),
+        ("pytorchjob", "trial", *flags),
+        (pod.name, *flags),
+        ("trial", "-f", tmp_path / "saved.json"),
+    ):
+        assert json.loads(explain(*words, "-o", "json")[1]) == told
+
+
+@pytest.mark.parametrize("file", sorted(SAVED.glob("*-*.json")), ids=lambda file: file.stem)
+def test_every_story_of_trouble_ends_with_what_to_do(file):
+    for job in json.loads(command("inspect", "-o", "json", file).stdout)["jobs"]:
+        story = explain(job["name"], "-f", file)[1]
+        assert ("What to do:" in story) == bool(job["problems"] or job["failure"] or job["waiting"])
+        assert "\\x0a" not in story

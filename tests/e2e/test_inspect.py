@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 
 import pytest
@@ -31,6 +32,12 @@ def inspect(*arguments, given=""):
     return done.returncode, done.stdout.decode(), done.stderr.decode()
 
 
+def table(*arguments, given=""):
+    """Without its last column, which says for how long."""
+    status, text, notes = inspect(*arguments, given=given)
+    return status, re.sub(r" +(FOR|\d+[sm]|-)$", "", text, flags=re.MULTILINE), notes
+
+
 def test_the_demos_stories_read_the_same_live_and_however_they_were_saved(tmp_path):
     with ControlPlane(*kinds.USUAL) as plane:
         for name in NAMESPACES:
@@ -42,22 +49,22 @@ def test_the_demos_stories_read_the_same_live_and_however_they_were_saved(tmp_pa
         def get(*arguments):
             return run("kubectl", *plane.kubectl_flags(), "get", "--all-namespaces", *arguments)
 
-        assert inspect(kubeconfig) == (0, TABLE, "")
+        assert table(kubeconfig) == (0, TABLE, "")
         assert inspect(kubeconfig, "-n", "language")[1].count("\n") == 4
         as_json, as_yaml = get(EVERYTHING, "-ojson"), get(EVERYTHING, "-oyaml", "--show-managed-fields")
         documents = "---\n".join(get(kind, "-oyaml") for kind in EVERYTHING.split(","))
         raw_pods = plane.api.send("GET", "/api/v1/pods").decode() + get(
             EVERYTHING.removeprefix("pods,"), "-ojson"
         )
-        unrelated = get(f"{EVERYTHING},namespaces", "-ojson")
+        unrelated = get(f"{EVERYTHING},statefulsets", "-ojson")
 
     for text in (as_json, as_yaml, documents, raw_pods):
         for encoding in ("utf-8", "utf-8-sig", "utf-16"):
             (tmp_path / "saved").write_text(text, encoding=encoding, newline="\r\n")
-            assert inspect(tmp_path / "saved") == (0, TABLE, "")
+            assert table(tmp_path / "saved") == (0, TABLE, "")
     assert inspect(
         "-", "--no-headers", "--exit-code", "-l", "kueue.x-k8s.io/queue-name", "-o", "wide", given=as_json
-    )[1].split()[-3:] == ["a100", "Quota", "-"]
+    )[1].split()[-4:-1] == ["a100", "Quota", "-"]
     assert [
         inspect("-", "--exit-code", "--namespace", name, "-l", "!none", given=as_json)[0]
         for name in ("vision", "empty")
@@ -65,7 +72,7 @@ def test_the_demos_stories_read_the_same_live_and_however_they_were_saved(tmp_pa
     assert yaml.safe_load(inspect("-", "-o", "yaml", given=as_yaml)[1]) == json.loads(
         inspect("-", "-o", "json", given=as_json)[1]
     )
-    assert inspect("-", given=unrelated) == (0, TABLE, "note: skipped unrelated kinds: 7 Namespace\n")
+    assert table("-", given=unrelated) == (0, TABLE, "note: skipped unrelated kinds: 1 StatefulSet\n")
 
     worst = json.loads(inspect("-", "-o", "json", given=as_json)[1])["jobs"][0]
     assert [(one["problem"], one["reason"], one["pod"], one["node"]) for one in worst["problems"]] == [
@@ -143,13 +150,14 @@ def test_a_saved_situation_tells_what_a_user_must_learn(name):
     wanted = EXPECTED[name]
     status, text, notes = inspect("-o", "json", SAVED / f"{name}.json")
     jobs = json.loads(text)["jobs"]
+    text = json.dumps(json.loads(text), ensure_ascii=False)
     assert status == 0
     assert [part for part in wanted.get("mentions", []) if part not in text] == []
     assert [part for part in wanted.get("omits", []) if part in text] == []
     assert [part for part in wanted.get("notes", []) if part not in notes] == []
     facts = {
         "jobs": lambda: len(jobs),
-        "waiting": lambda: jobs[0]["waiting"]["reason"],
+        "waiting": lambda: (jobs[0]["waiting"] or {}).get("reason"),
         "running": lambda: jobs[0]["replicas"]["running"],
         "accelerators": lambda: sum(jobs[0]["accelerators"].values()),
         "cause": lambda: jobs[0]["failure"]["cause"],
@@ -159,8 +167,33 @@ def test_a_saved_situation_tells_what_a_user_must_learn(name):
         key: wanted[key] for key in facts if key in wanted
     }
     if "problem" in wanted:
-        found = {one["problem"] for one in jobs[0]["problems"]}
+        found = {one["problem"] for one in jobs[0]["problems"] or []}
         assert found & set(wanted["problem"]) if wanted["problem"] else not found
+    if "tells" in wanted:
+        story = command("explain", jobs[0]["name"], "-f", SAVED / f"{name}.json", text=True).stdout
+        told = " ".join(word for word in story.split() if word != ">")
+        assert [part for part in wanted["tells"] if part not in told] == []
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_what_is_saved_gives_the_same_verdict_and_has_no_secret(name, tmp_path):
+    def with_secrets(value):
+        if isinstance(value, list):
+            return [with_secrets(item) for item in value]
+        if not isinstance(value, dict):
+            return value
+        copy = {key: with_secrets(item) for key, item in value.items()}
+        for container in copy.get("containers", []):
+            container |= {"env": [{"name": "TOKEN", "value": "hunter2"}], "args": ["--key=hunter2"]}
+        if "name" in copy.get("metadata", {}):
+            copy["metadata"].setdefault("annotations", {})["last-applied"] = "hunter2"
+        return copy
+
+    original = json.dumps(with_secrets(json.loads((SAVED / f"{name}.json").read_text())))
+    verdict = inspect("-", "-o", "json", "--save", tmp_path / "saved.json", given=original)[1]
+    assert "hunter2" in original
+    assert "hunter2" not in (tmp_path / "saved.json").read_text()
+    assert inspect("-f", tmp_path / "saved.json", "-o", "json")[1] == verdict
 
 
 def test_a_reader_of_one_namespace_gets_that_and_a_missing_namespace_is_named(team):
@@ -170,8 +203,8 @@ def test_a_reader_of_one_namespace_gets_that_and_a_missing_namespace_is_named(te
     config = json.loads(path.read_text())
     config["contexts"][0]["context"]["namespace"] = team.namespace
     path.write_text(json.dumps(config))
-    status, table, notes = inspect(f"--kubeconfig={path}")
-    assert (status, table.split()[9:11]) == (0, [team.namespace, "mine"])
+    status, rows, notes = inspect(f"--kubeconfig={path}")
+    assert (status, rows.split()[10:12]) == (0, [team.namespace, "mine"])
     assert f"only {team.namespace} is shown" in notes
     assert inspect(f"--kubeconfig={path}", "-A")[0] == 1
     assert (

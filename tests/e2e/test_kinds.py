@@ -61,10 +61,10 @@ def test_turning_kinds_on_adopts_their_jobs_and_turning_them_off_deletes_none(te
     jobset = TrainJob(team.api, team.namespace, "trainer", gpus=1).reconcile().set_status(restarts=1)
     BatchJob(team.api, team.namespace, "trainer-node-0", 1, owner=jobset)
     for flags, created in (
-        ((), 1),
-        (("--kinds=all",), 5),
-        (("--kinds=batch",), 5),
+        (("--kinds=kubeflow",), 1),
         ((), 5),
+        (("--kinds=batch",), 5),
+        (("--kinds=kubeflow",), 5),
         (("--kinds=all",), 5),
     ):
         team.start(*flags)

@@ -151,14 +151,13 @@ void check_one(const Recipe& recipe, Dice& dice) {
   }
   const auto view = inventory.view(*inventory.find(Uid::of("job")));
   const auto diagnosis = diagnose(view, count_heads(view));
-  CHECK(whole == (diagnosis.problems.empty() && !diagnosis.waiting));
+  CHECK((whole && view.state == JobState::running) == (diagnosis.problems.empty() && !diagnosis.waiting));
   for (const auto& problem : diagnosis.problems) CHECK(!problem.reason.empty());
 }
 
 }  // namespace
 
-TEST_CASE(
-    "a wanted job that is short of replicas always has a problem or is waiting, and a whole one never has") {
+TEST_CASE("a wanted job has a problem or is waiting, unless it is whole and says that it is running") {
   const auto all = recipes();
   CHECK(std::ranges::count(kind_specs(), KindRole::job, &KindSpec::role) == all.size());
   for (std::uint64_t seed = 0; seed < 1'200; ++seed) {

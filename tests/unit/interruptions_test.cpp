@@ -94,7 +94,7 @@ TEST_CASE_FIXTURE(Training, "a loss that the job has recovered from is not why i
   lose(a, Cause::oom);
   wait(5s);
   event(pods, worker("a2", second()), Change::added);
-  wait(70s);
+  wait(20s);
   lose(b, Cause::exit_code);
   wait(4s);
   become(failed);

@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 #include <fmt/core.h>
 
+#include "metrics/kinds/fields.hpp"
 #include "tests/unit/examples.hpp"
 
 using namespace examples;
@@ -232,4 +233,32 @@ TEST_CASE("a UID keeps its text, and other text is told apart") {
   CHECK(Uid::of("a") != Uid::of("b"));
   // The published FNV-1a test vector: stored ledgers depend on it.
   CHECK(Uid::of("a").str() == "d228cb69-6f1a-8caf-7891-2b704e4a8964");
+}
+
+TEST_CASE("a Workload waits only if each of its pod sets has a flavor that can come free") {
+  const auto standing = [](std::string_view message) {
+    const auto read = object("Workload", fmt::format(R"(
+metadata: {{uid: u, ownerReferences: [{{kind: PyTorchJob, uid: job}}]}}
+status: {{conditions: [{{type: QuotaReserved, status: 'False', reason: Pending, message: "{}"}}]}})",
+                                                     message));
+    const auto& admission = *std::get<Child>(read).admission;
+    return admission.waiting ? std::string(admission.understood ? "waits" : "stands") : *admission.refusal;
+  };
+  const std::string full = "insufficient unused quota for cpu in flavor a, 2 more needed";
+  const std::string tainted = "untolerated taint t in flavor b";
+  const std::string pod_set = "couldn't assign flavors to pod set x: ";
+  CHECK(standing(pod_set + tainted + ", " + full) == "waits");
+  CHECK(standing(pod_set + full + "; " + pod_set + tainted) == "NoMatchingFlavor");
+  CHECK(standing("words that no release has used yet") == "stands");
+}
+
+TEST_CASE("reasons that are on no list become labels, up to a number") {
+  const ReadOptions options;
+  const auto reason = [&](const std::string& stated) {
+    return *std::get<Warning>(object("Event", "{type: Warning, reason: " + stated + "}", options)).reason;
+  };
+  for (std::size_t i = 0; i < fields::max_unlisted_reasons; ++i)
+    CHECK(reason(fmt::format("R{}", i)) == fmt::format("R{}", i));
+  CHECK(reason("OneMore") == "Other");
+  CHECK(reason("R0") == "R0");
 }

@@ -110,7 +110,7 @@ void check_cost(const Totals& totals, Node truth) {
   CHECK(std::abs(held - wanted) <= slack);
   CHECK(billed <= held);
   // What is not billed to a run was held after the run's end.
-  if (truth["successful"].integer() > 0 && !truth["still_held"])
+  if (!is_among(truth["successful"], "0") && !truth["still_held"])
     CHECK(std::abs(billed + lingering - held) <= slack);
 }
 
@@ -155,10 +155,16 @@ void replay(const std::string& folder, Node truth, const std::vector<std::string
   cluster.prove();
   cluster.tracker.pass(cluster.now());
   const auto totals = [&] {
-    const auto& series = cluster.state().series;
-    const auto found =
-        std::ranges::find_if(series, [](const auto& one) { return *one.first.kind != pods_of_no_job; });
-    return found == series.end() ? Totals() : found->second.totals;
+    // A job that its owner leaves goes on in another series.
+    Totals all;
+    for (const auto& [key, series] : cluster.state().series) {
+      if (*key.kind == pods_of_no_job) continue;
+      const auto earlier = std::exchange(all, series.totals);
+      for (const auto counter : metrics::all<Counter>) all.counts[counter] += earlier.counts[counter];
+      for (const auto& [resource, time] : earlier.billed) all.billed[*resource + " earlier"] = time;
+      for (const auto& rows : earlier.held) all.held[Account{"earlier"}] = rows.second;
+    }
+    return all;
   };
   if (truth["held"]) check_cost(totals(), truth);
   play_until(moment(truth["duration"]) + 10s);
@@ -184,6 +190,8 @@ TEST_CASE("recordings: the Kubeflow operators") { CHECK(replay_all("kubeflow", {
 TEST_CASE("recordings: batch Jobs, JobSets, RayJobs and Volcano Jobs") {
   CHECK(replay_all("kinds", kind_families()) == 23);
 }
+
+TEST_CASE("recordings: real kubelets") { CHECK(replay_all("live", kind_families()) == 14); }
 
 TEST_CASE("recordings: no child counts as a job, whichever kinds are on") {
   for (const auto* path :

@@ -57,7 +57,10 @@ subjects:
 {{- end }}
 {{- if $evidence.resourceClaims }}{{ include "exporter.read" (list "resource.k8s.io" "resourceclaims") }}{{ end }}
 {{- /* A Role cannot grant what has no namespace, so a release with `namespaces` goes without these. */}}
-{{- if and $pods .Values.costLabels (not .Values.namespaces) }}{{ include "exporter.read" (list "" "namespaces") }}{{ end }}
+{{- if not .Values.namespaces }}
+{{- if and $pods .Values.costLabels }}{{ include "exporter.read" (list "" "namespaces") }}{{ end }}
+{{- if $evidence.podGroups }}{{ include "exporter.read" (list "scheduling.volcano.sh" "queues") }}{{ end }}
+{{- end }}
 {{- end }}
 
 {{- define "exporter.reviewRules" }}

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "metrics/kinds/kind.hpp"
+
+namespace exporter {
+
+/// One thing that Kubernetes says has happened to an object, in its own words.
+struct Clue {
+  metrics::Uid subject;
+  /// Such as `Pod` and `resnet-worker-0`.
+  std::string kind;
+  std::string name;
+  metrics::Stamp at;
+  std::string reason;
+  std::string message{};
+  bool bad = true;
+  std::int64_t count = 1;
+};
+
+/// An Event; or an object's conditions, terminations, gates and admission checks. Throws `json::Error`.
+[[nodiscard]] std::vector<Clue> clues_in(const metrics::KindSpec& kind, json::Node object);
+
+}  // namespace exporter

@@ -1,0 +1,55 @@
+#include "exporter/cli/replicas.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "metrics/cluster/diagnosis.hpp"
+
+namespace exporter {
+namespace {
+
+using namespace metrics;
+
+std::string status_of(const Pod& pod, const JobView& view) {
+  if (pod.runs) return pod.trouble && !pod.trouble->reason.empty() ? "Running, not ready" : "Running";
+  if (pod.done) return pod.alive() ? "Done, but still up" : "Succeeded";
+  if (!pod.trouble || pod.trouble->reason.empty()) return "Unknown";
+  const auto& loss = pod.trouble->loss;
+  const auto reason = *problem_of({}, pod, view).reason;
+  return loss && loss->exit_code ? fmt::format("{} (exit {})", reason, *loss->exit_code) : reason;
+}
+
+}  // namespace
+
+std::vector<ReplicaGroup> group_replicas(const JobView& view) {
+  std::map<std::pair<Symbol, std::string>, ReplicaGroup> by_condition;
+  std::map<Symbol, std::int64_t> present;
+  for (const auto* pod : view.pods) {
+    const auto status = status_of(*pod, view);
+    auto& group =
+        by_condition.try_emplace({pod->role, status}, ReplicaGroup{pod->role, status, pod->runs || pod->done})
+            .first->second;
+    ++group.count;
+    ++present[pod->role];
+    if (group.example == nullptr ||
+        std::tie(pod->index, pod->name) < std::tie(group.example->index, group.example->name))
+      group.example = pod;
+    if (!pod->node.empty()) group.nodes.insert(pod->node);
+  }
+  std::vector<ReplicaGroup> groups;
+  groups.reserve(by_condition.size());
+  for (auto& entry : by_condition) groups.push_back(std::move(entry.second));
+  for (const auto& role : view.wanted() ? view.shape->roles : std::vector<Role>()) {
+    const auto missing = (role.helper ? role.required : role.replicas) -
+                         std::max<std::int64_t>(present[role.name], role.succeeded);
+    if (missing > 0)
+      groups.push_back(
+          {role.name, role.waits_its_turn ? "Not its turn yet" : "No pod", role.waits_its_turn, missing});
+  }
+  std::ranges::stable_sort(groups, {}, &ReplicaGroup::well);
+  return groups;
+}
+
+}  // namespace exporter

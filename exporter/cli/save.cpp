@@ -1,0 +1,42 @@
+#include "exporter/cli/save.hpp"
+
+#include <fmt/core.h>
+
+#include <cstring>
+#include <fstream>
+
+#include "exporter/cli/timeline.hpp"
+#include "json/writer.hpp"
+
+namespace exporter {
+
+void save(const std::string& path, const Findings& findings, std::span<const Finding> jobs,
+          std::span<const metrics::Pod* const> orphans) {
+  std::set<metrics::Uid> wanted;
+  for (const auto* pod : orphans) wanted.insert(pod->uid);
+  for (const auto& finding : jobs) {
+    wanted.merge(family_of(finding, findings));
+    const auto* entry = findings.inventory->find(finding.report->job->uid);
+    if (entry == nullptr) continue;
+    const auto view = findings.inventory->view(*entry);
+    if (view.gang_queue != nullptr) wanted.insert(view.gang_queue->uid);
+  }
+  std::vector<std::string> items;
+  // An empty list says that the kind was looked at, and so that what is missing does not exist.
+  for (const auto* kind : findings.known_kinds) {
+    items.push_back(json::Object()
+                        .text("apiVersion", kind->api_version(kind->versions.front()))
+                        .text("kind", std::string(kind->kind) + "List")
+                        .raw("items", "[]")
+                        .str());
+  }
+  for (const auto& [about, text] : findings.sources) {
+    if (wanted.contains(about)) items.push_back('\n' + text);
+  }
+  std::ofstream file(path);
+  file << json::Object().text("apiVersion", "v1").text("kind", "List").raw("items", json::array(items)).str()
+       << '\n';
+  if (!file.flush()) throw UsageError(fmt::format("cannot write {}: {}", path, std::strerror(errno)));
+}
+
+}  // namespace exporter

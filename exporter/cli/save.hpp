@@ -1,0 +1,14 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "exporter/cli/survey.hpp"
+
+namespace exporter {
+
+/// Writes all that the verdicts on these jobs and orphans rest on, as a file that gives the same verdicts.
+void save(const std::string& path, const Findings& findings, std::span<const Finding> jobs,
+          std::span<const metrics::Pod* const> orphans = {});
+
+}  // namespace exporter

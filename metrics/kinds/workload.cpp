@@ -1,0 +1,139 @@
+// Kueue's Workload: where a job stands in line, and whether waiting can help it.
+
+#include <algorithm>
+#include <array>
+
+#include "metrics/kinds/fields.hpp"
+#include "metrics/kinds/readers.hpp"
+
+namespace metrics {
+namespace {
+
+using fields::condition;
+using fields::contains;
+
+// Unless its detailed reasons are turned on, Kueue says Pending whatever the cause, and only its message
+// tells.
+// clang-format off
+/// What passes once other jobs have finished.
+constexpr std::array<std::string_view, 6> passing{
+  "insufficient unused quota", "allow to fit", "allows to fit only", "no topology domains", "preemption", "no longer fits"};
+
+/// What does not, and the reason that Kueue would give for it.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 13> lasting{{
+  {"> maximum capacity",                   "ExceedsMaxQuota"},
+  {"doesn't match node affinity",          "NoMatchingFlavor"},
+  {"untolerated taint",                    "NoMatchingFlavor"},
+  {"unavailable in ClusterQueue",          "NoMatchingFlavor"},
+  {"does not provide resource",            "NoMatchingFlavor"},
+  {"TopologyAwareScheduling",              "NoMatchingFlavor"},
+  {"does not contain the requested level", "NoMatchingFlavor"},
+  {"doesn't match ClusterQueue selector",  "Misconfigured"},
+  {"resources validation failed",          "Misconfigured"},
+  {"LimitRange constraints",               "Misconfigured"},
+  {"not found",                            "Misconfigured"},
+  {"doesn't exist",                        "Misconfigured"},
+  {"is terminating or missing",            "Misconfigured"},
+}};
+// clang-format on
+
+bool can_pass(std::string_view text) {
+  return std::ranges::any_of(passing, [&](auto phrase) { return contains(text, phrase); });
+}
+
+/// The message has a part for each pod set, with an objection for each flavor. One flavor is enough for a pod
+/// set, and every pod set needs one.
+std::string_view lasting_objection(std::string_view message) {
+  constexpr std::string_view next_part = "couldn't assign flavors to pod set";
+  while (!message.empty()) {
+    const auto part = message.substr(0, message.find(next_part, 1));
+    message.remove_prefix(part.size());
+    for (const auto& [phrase, reason] : lasting) {
+      if (contains(part, phrase) && !can_pass(part)) return reason;
+    }
+  }
+  return {};
+}
+
+/// Why Kueue will never reserve quota for the Workload as it is; empty if it only has to wait.
+std::string_view refusal(std::string_view reason, std::string_view message) {
+  // A queue that is on hold opens again. A ClusterQueue is also inactive when it lacks a flavor or a check.
+  if (contains(message, "is stopped") ||
+      (message.starts_with("LocalQueue") && contains(message, "is inactive")))
+    return {};
+  for (const auto* final : {"Inadmissible", "Misconfigured", "ExceedsMaxQuota", "NoMatchingFlavor"}) {
+    if (reason == final) return final;
+  }
+  return contains(message, "is inactive") ? "Inadmissible" : lasting_objection(message);
+}
+
+/// The admission check that is furthest from passing, if any has something to say.
+json::Node open_check(json::Node status) {
+  json::Node found;
+  for (const auto check : status["admissionChecks"].items()) {
+    const auto state = check["state"].text();
+    if (state != "Ready" && !check["message"].text().empty() && (!found || state != "Pending")) found = check;
+  }
+  return found;
+}
+
+Object read_unreserved(const Source& source) {
+  const auto unreserved = condition(source.status, "QuotaReserved", false);
+  const auto evicted = condition(source.status, "Evicted");
+  const auto reason = unreserved["reason"].text();
+  const auto message = unreserved["message"].text();
+  Admission admission;
+  admission.refusal = refusal(reason, message);
+  if (!admission.refusal.empty()) return fields::admission_of_owner(source, std::move(admission), unreserved);
+  if (evicted["reason"].text() == "PodsReadyTimeout") {
+    admission.setback = "PodsReadyTimeout";
+    return fields::admission_of_owner(source, std::move(admission), evicted);
+  }
+  if (!can_pass(message) &&
+      (evicted["reason"].text() == "AdmissionCheck" || contains(message, "admission checks"))) {
+    admission.waiting = WaitReason::admission_check;
+    // An eviction resets the check, and then has its message.
+    const auto check = open_check(source.status);
+    return fields::admission_of_owner(source, std::move(admission),
+                                      check     ? check
+                                      : evicted ? evicted
+                                                : unreserved);
+  }
+  admission.waiting = WaitReason::quota;
+  admission.understood = contains(message, "insufficient unused quota") || reason == "WaitingForQuota";
+  return fields::admission_of_owner(source, std::move(admission), unreserved ? unreserved : evicted);
+}
+
+Object read_workload(const Source& source) {
+  const auto status = source.status;
+  const auto evicted = condition(status, "Evicted");
+  Admission admission;
+  if (const auto active = source.spec["active"]; active && !active.flag()) {
+    // Kueue gives up on a Workload by deactivating it. So does a user who wants it suspended.
+    if (contains(evicted["reason"].text(), "DueTo") || contains(evicted["message"].text(), "due to"))
+      admission.refusal = "Deactivated";
+    return fields::admission_of_owner(source, std::move(admission), evicted);
+  }
+  const auto reserved = condition(status, "QuotaReserved");
+  if (!reserved || evicted) return read_unreserved(source);
+  auto explanation = condition(status, "Admitted");
+  admission.admitted = static_cast<bool>(explanation);
+  if (!admission.admitted) admission.waiting = WaitReason::admission_check;
+  for (const auto next : {open_check(status), condition(status, "Admitted", false), reserved}) {
+    if (!explanation) explanation = next;
+  }
+  return fields::admission_of_owner(source, std::move(admission), explanation);
+}
+
+}  // namespace
+
+KindSpec workload_kind() {
+  return {.id = "Workload",
+          .group = "kueue.x-k8s.io",
+          .plural = "workloads",
+          .versions = {"v1beta2", "v1beta1"},
+          .role = KindRole::evidence,
+          .read = read_workload};
+}
+
+}  // namespace metrics
