@@ -9,6 +9,8 @@
 #include "exporter/cli/complete.hpp"
 #include "exporter/cli/explain.hpp"
 #include "exporter/cli/inspect.hpp"
+#include "exporter/cli/nodes.hpp"
+#include "exporter/cli/report.hpp"
 #include "exporter/serve/serve.hpp"
 #include "kubeapi/auth/config.hpp"
 
@@ -41,6 +43,8 @@ int run(std::string_view path, std::vector<std::string> arguments) {
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   if (options.command.name == exporter::Command::Name::inspect) return exporter::inspect(options);
   if (options.command.name == exporter::Command::Name::explain) return exporter::explain(options);
+  if (options.command.name == exporter::Command::Name::report) return exporter::report(options);
+  if (options.command.name == exporter::Command::Name::nodes) return exporter::nodes(options);
   return exporter::serve(options);
 }
 

@@ -12,7 +12,7 @@ LAYERS = [
     "json",
     *(f"kubeapi/{name}" for name in ("base", "auth", "http", "watch", "calls")),
     *(f"metrics/{name}" for name in ("model", "kinds", "cluster", "ledger", "engine", "exposition")),
-    *(f"exporter/{name}" for name in ("base", "web", "serve", "cli")),
+    *(f"exporter/{name}" for name in ("base", "report", "web", "serve", "cli")),
     "exporter",
 ]
 # The rules do no I/O, and only the readers see JSON.
@@ -22,7 +22,7 @@ KIND = re.compile(r'"(\w+Job|Job|JobSet|RayCluster|Workload|\w*PodGroup|Resource
 
 def complaints(path: Path, layer: str) -> Iterator[str]:
     text = path.read_text()
-    for header in re.findall(r'^#include "(.+)"', text, re.MULTILINE):
+    for header in re.findall(r'^#include "(.+\.hpp)"', text, re.MULTILINE):
         used = str(Path(header).parent)
         outside = layer.startswith("metrics/") and not used.startswith("metrics/")
         allowed_outside = header == ONLY_BACKOFF or (used == "json" and layer == "metrics/kinds")

@@ -10,6 +10,9 @@ namespace exporter {
 
 /// The key in the ConfigMap's `binaryData`.
 inline constexpr std::string_view ledger_key = "ledger";
+/// The key in the ConfigMap of closed months, and what its name adds to the ledger's.
+inline constexpr std::string_view statements_key = "statements";
+inline constexpr std::string_view statements_suffix = "-statements";
 
 /// The cluster that the flags name, and the ledger's place in it.
 class Cluster {

@@ -22,6 +22,7 @@ struct Typed {
   bool no_pods = false;
   std::vector<std::string> job;
   std::vector<std::string> files;
+  std::vector<std::string> node_faults;
   std::string selector;
   std::string auth;
   std::string commit_interval = "1s";
@@ -145,18 +146,12 @@ void declare_commands(CLI::App& app, Command& command, Typed& typed) {
     auto* added = app.add_subcommand(word, help);
     added->fallthrough()->callback([&command, name] { command.name = name; });
     added->footer("The cluster, ledger and metrics flags of training-job-exporter --help apply as well.");
-    added->add_flag("-A,--all-namespaces", command.all_namespaces, "Look in every namespace");
-    added->add_flag("--exit-code", command.exit_code, "Exit with 3 if a job has a problem");
     added
         ->add_option("-f,--filename", command.files,
                      "Read saved objects, and not the cluster; - for standard input")
         ->option_text("FILE")
         ->take_all()
         ->allow_extra_args(false);
-    added
-        ->add_option("--save", command.save,
-                     "Also write what the verdict rests on, without secrets, for a bug report")
-        ->option_text("FILE");
     return added;
   };
   auto* inspect =
@@ -183,6 +178,33 @@ void declare_commands(CLI::App& app, Command& command, Typed& typed) {
       ->take_all();
   explain->add_option("-o,--output", command.output, "Default: the story")
       ->check(CLI::IsMember({"json", "yaml"}));
+  for (auto* each : {inspect, explain}) {
+    each->add_flag("-A,--all-namespaces", command.all_namespaces, "Look in every namespace");
+    each->add_flag("--exit-code", command.exit_code, "Exit with 3 if a job has a problem");
+    each->add_option("--save", command.save, "Also write what the verdict rests on, and nothing else")
+        ->option_text("FILE");
+  }
+
+  auto* report =
+      add_command("report", Command::Name::report, "Print a month's accelerator-hours and their cost");
+  report->add_option("FILE", typed.files, "A saved copy of the ledger's ConfigMaps")->take_all();
+  report->add_option("--month", command.month, "In UTC. Default: this month so far")->option_text("YYYY-MM");
+  report
+      ->add_option(
+          "--by", command.by,
+          "Of namespace, framework, queue, activity, model, capacity and label_*. Default: namespace,model")
+      ->option_text("A,B")
+      ->take_all()
+      ->allow_extra_args(false);
+  report->add_option("--prices", command.prices, "Prices for each hour, in YAML")->option_text("FILE");
+  report->add_flag("--capacity", command.capacity, "Print what the nodes had, by use, instead");
+  report->add_option("-o,--output", command.output, "Default: table")
+      ->check(CLI::IsMember({"table", "csv", "json"}));
+
+  auto* nodes = add_command("nodes", Command::Name::nodes, "List the nodes that are suspect or faulty");
+  nodes->add_option("-o,--output", command.output, "Default: table")
+      ->check(CLI::IsMember({"table", "json", "yaml"}));
+  nodes->add_flag("--exit-code", command.exit_code, "Exit with 3 if there is one");
 }
 
 void declare(CLI::App& app, Options& options, Typed& typed) {
@@ -218,6 +240,8 @@ void declare(CLI::App& app, Options& options, Typed& typed) {
        "Labels of jobs, pods or Namespaces, such as a team, to split held time by");
   list("--accelerators", typed.accelerators,
        "Further resource or driver names, and after a -, names to leave out");
+  list("--node-faults", typed.node_faults,
+       "Further conditions that make a node faulty, such as GPUMissing=True");
   app.add_flag("--pod-metrics", options.exposition.pod_metrics,
                "Serve training_job_pod_info, for joins with DCGM");
   app.add_flag("--operator-metric-names", options.exposition.operator_names,
@@ -299,6 +323,14 @@ void check(Options& options, const Typed& typed) {
   options.exposition.cost_labels = label_keys("--cost-labels", typed.cost_labels, options.reading.labels);
   options.selection.namespace_labels =
       options.command.name == Command::Name::serve && !options.exposition.cost_labels.empty();
+  options.command.by = entries(options.command.by);
+  for (const auto& entry : entries(typed.node_faults)) {
+    const auto type = entry.substr(0, entry.find('='));
+    const auto status = CLI::detail::to_lower(entry.substr(type.size()));
+    if (!is_made_of(type, "-_./", 316) || (status != "=true" && status != "=false"))
+      reject("--node-faults", entry, "a condition and its bad status, such as GPUMissing=True");
+    options.reading.node_faults.emplace_back(type, status == "=true");
+  }
   options.reading.accelerators = parse_accelerators(typed.accelerators);
   // Whoever inspects a file wants to see the jobs in it, however long ago they finished.
   if (options.command.name != Command::Name::serve) options.exposition.per_job = metrics::PerJob::all;

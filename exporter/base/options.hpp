@@ -37,7 +37,7 @@ struct WebOptions {
 
 /// What to do, with the flags that belong to a command.
 struct Command {
-  enum class Name : std::uint8_t { serve, inspect, explain };
+  enum class Name : std::uint8_t { serve, inspect, explain, report, nodes };
 
   Name name = Name::serve;
   /// Empty for the live cluster; `-` is standard input.
@@ -52,6 +52,11 @@ struct Command {
   bool no_headers = false;
   bool exit_code = false;
   bool ledger = false;
+  // Of `report`.
+  std::string month;
+  std::vector<std::string> by;
+  std::string prices;
+  bool capacity = false;
 };
 
 struct Options {

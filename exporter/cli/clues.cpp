@@ -4,6 +4,7 @@
 
 #include "metrics/kinds/fields.hpp"
 #include "metrics/kinds/readers.hpp"
+#include "metrics/kinds/registry.hpp"
 
 namespace exporter {
 namespace {
@@ -128,7 +129,7 @@ class Collector {
 }  // namespace
 
 std::vector<Clue> clues_in(const metrics::KindSpec& kind, Node object) {
-  if (kind.kind == "Event") return {clue_of_event(object)};
+  if (kind.kind == metrics::event_id) return {clue_of_event(object)};
   Collector collector(kind, object);
   return kind.role == metrics::KindRole::pod ? std::move(collector).of_pod()
                                              : std::move(collector).of_other();

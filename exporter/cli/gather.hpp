@@ -13,7 +13,21 @@ namespace exporter {
 [[nodiscard]] Findings gather(const Options& options);
 
 [[nodiscard]] Findings gather_from_cluster(const Options& options);
-[[nodiscard]] std::string fetch_ledger(const Options& options);
-[[nodiscard]] std::string saved_ledger(const std::vector<std::string>& files);
+
+/// What the exporter has stored.
+struct Books {
+  /// A file of closed months needs none.
+  std::optional<metrics::StoredLedger> ledger;
+  std::size_t ledger_bytes = 0;
+  metrics::Archive archive;
+  /// Why closed months may be missing; empty if none are.
+  std::string archive_error;
+  /// For a file, when its ledger was written.
+  metrics::Time now;
+};
+
+/// From the files that the options name, else from the cluster.
+[[nodiscard]] Books gather_books(const Options& options, bool with_archive);
+[[nodiscard]] Books books_from_cluster(const Options& options, bool with_archive);
 
 }  // namespace exporter

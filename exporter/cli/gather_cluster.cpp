@@ -93,17 +93,21 @@ kubeapi::ConfigMapValue::Reply read_value(kubeapi::ConfigMapValue& value, kubeap
   return reply;
 }
 
-/// Most readers may not see the ledger, and lose little by that.
-void add_ledger(Cluster& cluster, const Options& options, Survey& survey) {
-  auto& loop = cluster.client().loop();
-  auto reply = read_value(cluster.ledger(), loop);
+kubeapi::ConfigMapValue::Reply read_value(Cluster& cluster, const std::string& where, const std::string& name,
+                                          std::string_view key) {
+  kubeapi::ConfigMapValue value(cluster.client(), where, name, std::string(key), std::string(program_name));
+  return read_value(value, cluster.client().loop());
+}
+
+/// The ledger and its namespace: the one that was given, else the context's, else that of a usual install.
+std::pair<kubeapi::ConfigMapValue::Reply, std::string> find_ledger(Cluster& cluster, const Options& options) {
+  auto reply = read_value(cluster.ledger(), cluster.client().loop());
   if (!reply.value && options.state_namespace.empty()) {
     const std::string usual(program_name);
-    kubeapi::ConfigMapValue installed(cluster.client(), usual, options.state_name, std::string(ledger_key),
-                                      usual);
-    reply = read_value(installed, loop);
+    if (auto installed = read_value(cluster, usual, options.state_name, ledger_key); installed.value)
+      return {std::move(installed), usual};
   }
-  if (reply.value) survey.add_ledger(*reply.value);
+  return {std::move(reply), cluster.state_namespace()};
 }
 
 /// False also for a reader who may not know.
@@ -144,8 +148,10 @@ Findings gather_from_cluster(const Options& options) {
     survey.add_note(fmt::format("reasons may be less exact, as you may not list: {}",
                                 fmt::join(round->missing_evidence, ", ")));
   }
-  if (survey.has_jobs()) {
-    if (!options.read_only) add_ledger(cluster, options, survey);
+  if (survey.has_jobs() || options.command.name == Command::Name::nodes) {
+    // Most readers may not see the ledger, and lose little by that.
+    if (const auto bytes = options.read_only ? std::nullopt : find_ledger(cluster, options).first.value)
+      survey.add_ledger(*bytes);
   } else {
     for (const auto& name : selection.namespaces) {
       if (is_missing(cluster, name)) survey.add_note(fmt::format("namespace {} does not exist", name));
@@ -158,10 +164,11 @@ Findings gather_from_cluster(const Options& options) {
   return findings;
 }
 
-std::string fetch_ledger(const Options& options) {
+Books books_from_cluster(const Options& options, bool with_archive) {
   boost::asio::io_context loop(1);
   Cluster cluster(loop, options);
-  auto reply = read_value(cluster.ledger(), loop);
+  // In this order, a month that is just being moved is seen at least once.
+  const auto [reply, where] = find_ledger(cluster, options);
   if (reply.response.status == 404 || reply.blank) {
     throw std::runtime_error(
         fmt::format("there is no ledger in ConfigMap {}: check --state-namespace and --state-name",
@@ -171,7 +178,22 @@ std::string fetch_ledger(const Options& options) {
     throw std::runtime_error(
         fmt::format("cannot read ConfigMap {}: {}", cluster.state_path(), reply.response.error));
   }
-  return std::move(reply.value).value_or("");
+  Books books;
+  books.now = cluster.now().wall;
+  auto name = options.state_name;
+  try {
+    books.ledger = metrics::decode(reply.value.value_or(""));
+    books.ledger_bytes = reply.value.value_or("").size();
+    if (!with_archive) return books;
+    const auto closed = read_value(cluster, where, name += statements_suffix, statements_key);
+    if (closed.value) books.archive = metrics::decode_archive(*closed.value);
+    if (!closed.response.ok() && closed.response.status != 404)
+      books.archive_error = fmt::format("Closed months are in ConfigMap {}/{}, which cannot be read: {}",
+                                        where, name, closed.response.error);
+  } catch (const metrics::FormatError& error) {
+    throw std::runtime_error(fmt::format("the ledger in ConfigMap {} {}", name, error.what()));
+  }
+  return books;
 }
 
 }  // namespace exporter

@@ -57,23 +57,39 @@ Findings gather(const Options& options) {
       std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now()));
 }
 
-std::string saved_ledger(const std::vector<std::string>& files) {
-  std::vector<std::string> found;
+Books gather_books(const Options& options, bool with_archive) {
+  const auto& files = options.command.files;
+  if (files.empty()) return books_from_cluster(options, with_archive);
+  Books books;
+  std::size_t ledgers = 0;
   const auto take = [&](json::Node object) {
-    if (const auto value = object["binaryData"][ledger_key]) {
-      found.push_back(kubeapi::from_base64(value.text()).value_or(""));
-    }
+    const auto bytes = [&](std::string_view key) {
+      return kubeapi::from_base64(object["binaryData"][key].text()).value_or("");
+    };
+    if (object["binaryData"][statements_key])
+      books.archive.merge(metrics::decode_archive(bytes(statements_key)));
+    if (!object["binaryData"][ledger_key]) return;
+    ++ledgers;
+    books.ledger = metrics::decode(bytes(ledger_key));
+    books.ledger_bytes = bytes(ledger_key).size();
+    books.now = books.ledger->stamp.written;
   };
   for (const auto& path : files) {
-    read_input(path, [&](json::Node document) {
-      take(document);
-      for (const auto item : document["items"].items()) take(item);
-    });
+    try {
+      read_input(path, [&](json::Node document) {
+        take(document);
+        for (const auto item : document["items"].items()) take(item);
+      });
+    } catch (const metrics::FormatError& error) {
+      throw UsageError(fmt::format("the ledger in {} {}", path, error.what()));
+    }
   }
-  if (found.size() != 1) {
-    throw UsageError(fmt::format("the input must hold one ledger ConfigMap, and holds {}", found.size()));
-  }
-  return found.front();
+  if (ledgers > 1 || (ledgers == 0 && (!with_archive || books.archive.empty())))
+    throw UsageError(fmt::format("the input must hold one ledger ConfigMap, and holds {}", ledgers));
+  if (ledgers == 0) books.now = *books.archive.rbegin()->first.first;
+  if (books.archive.empty())
+    books.archive_error = "Closed months are in a second ConfigMap, which the input does not hold";
+  return books;
 }
 
 }  // namespace exporter

@@ -56,24 +56,18 @@ int inspect_jobs(const Options& options) {
 
 int inspect_ledger(const Options& options) {
   const auto& command = options.command;
-  const bool live = command.files.empty();
-  const auto bytes = live ? fetch_ledger(options) : saved_ledger(command.files);
-  metrics::StoredLedger ledger;
-  try {
-    ledger = metrics::decode(bytes);
-  } catch (const metrics::FormatError& error) {
-    if (live)
-      throw std::runtime_error(
-          fmt::format("the ledger in ConfigMap {} {}", options.state_name, error.what()));
-    throw UsageError(fmt::format("the ledger in {} {}", command.files.front(), error.what()));
-  }
+  const auto books = gather_books(options, false);
+  const auto ledger = books.ledger.value_or(metrics::StoredLedger());
   if (command.output == "metrics") {
-    print_metrics(
-        {{}, options.exposition, metrics::Committed::of(ledger.stamp, ledger.state, bytes.size()), {}, {}});
+    print_metrics({{},
+                   options.exposition,
+                   metrics::Committed::of(ledger.stamp, ledger.state, books.ledger_bytes),
+                   {},
+                   {}});
   } else if (command.output == "json" || command.output == "yaml") {
-    print_structured(ledger_json(ledger, bytes.size()), command.output);
+    print_structured(ledger_json(ledger, books.ledger_bytes), command.output);
   } else {
-    std::cout << ledger_text(ledger, bytes.size());
+    std::cout << ledger_text(ledger, books.ledger_bytes);
   }
   finish_output({});
   return 0;

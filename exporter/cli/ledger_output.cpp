@@ -6,6 +6,7 @@
 
 #include "exporter/base/job_row.hpp"
 #include "exporter/base/text.hpp"
+#include "exporter/report/bill.hpp"
 #include "json/writer.hpp"
 
 namespace exporter {
@@ -15,6 +16,27 @@ std::uint64_t live_jobs(const metrics::Series& series) {
   const auto recorded = std::ranges::count_if(series.jobs.records,
                                               [](const auto& entry) { return !entry.second.counted.gone; });
   return series.jobs.retired + static_cast<std::uint64_t>(recorded);
+}
+
+/// By resource.
+std::map<metrics::Symbol, std::uint64_t> held_time(const metrics::Series& series) {
+  std::map<metrics::Symbol, std::uint64_t> held;
+  for (const auto& rows : series.totals.held) {
+    for (const auto& [resource, time] : rows.second) held[resource] += time.sum();
+  }
+  return held;
+}
+
+std::vector<Row> hours_table(const metrics::LedgerState& state) {
+  std::vector<Row> rows{{"NAMESPACE", "FRAMEWORK", "RESOURCE", "HOURS"}};
+  for (const auto& [key, series] : state.series) {
+    for (const auto& [resource, time] : held_time(series))
+      rows.push_back({*key.job_namespace,
+                      *key.kind == metrics::pods_of_no_job ? "none" : framework_text(key.kind), *resource,
+                      hours_text(time, 2)});
+  }
+  std::sort(rows.begin() + 1, rows.end());
+  return rows;
 }
 
 }  // namespace
@@ -38,7 +60,9 @@ std::string ledger_text(const metrics::StoredLedger& ledger, std::size_t bytes) 
   for (const auto& [scope, cursor] : ledger.state.cursors) {
     cursors.push_back({*scope.kind, scope.only_namespace.empty() ? "(all)" : *scope.only_namespace, cursor});
   }
-  return fmt::format("{}\n{}\n{}", summary, text_table(std::move(series)), text_table(std::move(cursors)));
+  const auto hours = hours_table(ledger.state);
+  return fmt::format("{}\n{}\n{}{}", summary, text_table(std::move(series)),
+                     hours.size() > 1 ? text_table(hours) + '\n' : "", text_table(std::move(cursors)));
 }
 
 std::string ledger_json(const metrics::StoredLedger& ledger, std::size_t bytes) {
@@ -67,6 +91,16 @@ std::string ledger_json(const metrics::StoredLedger& ledger, std::size_t bytes) 
   object.text("created", time_text(ledger.state.created));
   object.raw("sequence", std::to_string(ledger.stamp.sequence))
       .text("written", time_text(ledger.stamp.written));
+  std::vector<std::string> hours;
+  const auto rows = hours_table(ledger.state);
+  for (const auto& row : std::span(rows).subspan(1))
+    hours.push_back(json::Object()
+                        .text("namespace", row[0])
+                        .text("framework", row[1])
+                        .text("resource", row[2])
+                        .raw("hours", row[3])
+                        .str());
+  object.raw("hours", json::array(hours));
   return object.raw("series", json::array(series)).raw("cursors", json::array(cursors)).str();
 }
 

@@ -29,7 +29,7 @@ const Keys& read_keys() {
     "completions", "tasks", "minAvailable", "maxRetry", "policies", "action", "event", "rayClusterSpec", "headGroupSpec",
     "workerGroupSpecs", "groupName", "numOfHosts", "enableInTreeAutoscaling", "submissionMode", "clusterSelector",
     // Queues, Nodes and Events.
-    "active", "minResources", "capability", "unschedulable", "taints", "key", "effect", "involvedObject", "type", "reason",
+    "active", "minResources", "capability", "unschedulable", "taints", "key", "effect", "timeAdded", "involvedObject", "type", "reason",
     "message", "count", "series", "lastObservedTime", "lastTimestamp", "eventTime"};
   // clang-format on
   return keys;

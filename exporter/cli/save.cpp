@@ -19,6 +19,9 @@ void save(const std::string& path, const Findings& findings, std::span<const Fin
     const auto* entry = findings.inventory->find(finding.report->job->uid);
     if (entry == nullptr) continue;
     const auto view = findings.inventory->view(*entry);
+    for (const auto* pod : view.pods) {
+      if (const auto* machine = view.fleet->find(pod->node)) wanted.insert(machine->uid);
+    }
     if (view.gang_queue != nullptr) wanted.insert(view.gang_queue->uid);
   }
   std::vector<std::string> items;

@@ -26,6 +26,7 @@ enum class Tone : std::uint8_t { heading = 1, bad = 31, good = 32, pending = 33 
 
 // clang-format off
 constexpr Per<ProblemKind, std::string_view> meanings{{
+    "a node that it runs on has a fault, so the trouble is not the job's own",
     "its work is over, but it still counts as running",
     "it runs with fewer replicas than it needs",
     "a container keeps crashing",
@@ -160,6 +161,19 @@ class Story {
              : "  Its container went past its limit of " + *loss->memory_limit + " of main memory");
   }
 
+  /// Was it the job or the node?
+  void tell_node(const Incident& failure) {
+    const auto* found = view_.fleet != nullptr ? view_.fleet->find(failure.node) : nullptr;
+    if (found == nullptr) return;
+    if (found->fault.empty()) {
+      if (failure.cause != Cause::node) line("  Its node reports no fault");
+      return;
+    }
+    line(fmt::format("  Its node {} the fault {}{}", failure.cause == Cause::node ? "has" : "also has",
+                     *found->fault->reason, since(found->fault->since, ", since ")));
+    quote(found->fault->message, "  ");
+  }
+
   void tell_why() {
     if (const auto& failure = finding_.failure) {
       const bool told =
@@ -173,6 +187,7 @@ class Story {
       place(failure->pod, failure->node,
             failure->exit_code.empty() ? " went first" : " went first, with exit code " + failure->exit_code);
       tell_memory_limit(failure->pod);
+      tell_node(*failure);
       if (job_.tags->complaint == "ApplicationStopped") line("  Somebody stopped its application in Ray");
       quote_if_new(finding_.failure_message, !failure->exit_code.empty());
     }
@@ -250,7 +265,8 @@ class Story {
       found = advice("Cause", name(finding_.failure->cause));
     } else if (!problems.empty()) {
       const auto& problem = problems.front();
-      found = advice(problem.kind == ProblemKind::restart_looping ? "Cause" : "Reason", *problem.reason);
+      if (problem.kind != ProblemKind::node_fault)
+        found = advice(problem.kind == ProblemKind::restart_looping ? "Cause" : "Reason", *problem.reason);
       if (found.empty()) found = advice("Problem", name(problem.kind));
     } else if (const auto* waiting = report_.waiting()) {
       found = advice("Waiting", name(waiting->reason));

@@ -97,7 +97,7 @@ void Survey::add(const metrics::KindSpec& kind, Node object, bool deleted) {
       entry.owner = owner->uid;
     }
     const auto& command = options_.command;
-    if (!std::holds_alternative<metrics::Unrelated>(entry.object) || kind.kind == "Event") {
+    if (!std::holds_alternative<metrics::Unrelated>(entry.object) || kind.kind == metrics::event_id) {
       if (command.name == Command::Name::explain || !command.save.empty())
         entry.clues = clues_in(kind, object);
       if (!command.save.empty()) entry.source = redacted(kind, object);

@@ -36,6 +36,8 @@ struct Findings {
   std::vector<const metrics::Pod*> orphans{};
   /// What was skipped, and what could not be judged.
   std::vector<std::string> notes{};
+  /// Nothing without a ledger.
+  std::optional<metrics::NodeBook> node_book{};
   /// Only for `explain` and --save.
   std::vector<Clue> clues{};
   /// Only for --save: each object, under the UID of what it is or is about.

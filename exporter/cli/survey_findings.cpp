@@ -97,8 +97,8 @@ Finding Survey::judge(const Inventory::JobEntry& entry, Inventory& inventory, Ti
     history.looping = looping_cause(record->recovery, now);
     history.time_held = time_held(record->cost);
   }
-  inventory.know_workloads(job.job_namespace,
-                           knows("Workload", job.job_namespace) && !absent_.contains("Workload"));
+  inventory.know_workloads(job.job_namespace, knows(metrics::workload_id, job.job_namespace) &&
+                                                  !absent_.contains(metrics::Kind(metrics::workload_id)));
   const auto view = inventory.view(entry);
   const auto heads = count_heads(view);
   const bool pods_known = knows_pods_of(job);
@@ -173,8 +173,8 @@ void Survey::write_notes(Findings& findings) {
 
 void Survey::hand_over_evidence(Findings& findings) {
   for (auto& [key, entry] : objects_) {
-    auto about = *std::get<0>(key) == "Event" && !entry.clues.empty() ? entry.clues.front().subject
-                                                                      : uid_of(entry.object);
+    auto about = *std::get<0>(key) == metrics::event_id && !entry.clues.empty() ? entry.clues.front().subject
+                                                                                : uid_of(entry.object);
     if (const auto* claim = std::get_if<Claim>(&entry.object)) about = claim->pods.front();
     if (!entry.source.empty()) findings.sources.emplace_back(about, std::move(entry.source));
     std::ranges::move(entry.clues, std::back_inserter(findings.clues));
@@ -204,6 +204,7 @@ Findings Survey::conclude(Time now) && {
       }
     }
   }
+  static_cast<void>(inventory.take_changed());
   for (const auto& [uid, entry] : inventory.jobs()) {
     if (options_.command.selector.matches(entry.job->tags->labels))
       findings.jobs.push_back(judge(entry, inventory, now));
@@ -217,6 +218,7 @@ Findings Survey::conclude(Time now) && {
   }
   write_notes(findings);
   hand_over_evidence(findings);
+  if (ledger_) findings.node_book = std::move(ledger_->nodes);
   return findings;
 }
 

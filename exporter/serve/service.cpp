@@ -44,6 +44,7 @@ Service::Service(Cluster& cluster, const Options& options, std::function<void(in
                {options.commit_interval, options.exposition.cost_labels, options.exposition.job_labels,
                 options.exposition.pod_metrics}),
       feeds_{tracker_, options.reading, [&cluster] { return cluster.now(); }, [this] { on_change(); }},
+      archiver_(cluster, tracker_.ledger()),
       ticker_(cluster.client().loop()),
       starter_(cluster.client().loop()),
       stop_deadline_(cluster.client().loop()) {
@@ -173,6 +174,7 @@ void Service::tick() {
   if (++ticks_ % (30s / kubeapi::beat_interval) == 0) ::malloc_trim(0);
   if (!watches_) return;
   tracker_.tick(cluster_.now());
+  if (const auto stored = commits_ ? committed() : nullptr) archiver_.poke(*stored);
   on_change();
 }
 
@@ -191,7 +193,7 @@ bool Service::ready() {
 
 std::shared_ptr<const metrics::Committed> Service::committed() {
   if (commits_) return leading() ? commits_->committer().shown() : nullptr;
-  return metrics::Committed::of({}, tracker_.ledger().state(), 0);
+  return metrics::Committed::of({0, 0, cluster_.now().wall}, tracker_.ledger().state(), 0);
 }
 
 metrics::SelfReport Service::self_report() {
@@ -225,6 +227,7 @@ std::shared_ptr<const metrics::Snapshot> Service::snapshot() {
   fresh->committed = std::move(stored);
   if (leading() && watches_)
     fresh->live_jobs = tracker_.live_jobs(options_.exposition.per_job == metrics::PerJob::all);
+  if (watches_ && fresh->committed) fresh->surroundings = tracker_.surroundings(fresh->committed->suspects);
   shared_snapshot_ = fresh->live_jobs.jobs.size() >= many_jobs ? fresh : nullptr;
   return fresh;
 }

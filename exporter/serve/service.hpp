@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "exporter/base/watches.hpp"
+#include "exporter/serve/archiver.hpp"
 #include "exporter/serve/commit_driver.hpp"
 #include "exporter/serve/feed_sink.hpp"
 #include "kubeapi/calls/lease_driver.hpp"
@@ -46,6 +47,7 @@ class Service {
   FeedContext feeds_;
   /// Nothing with --read-only.
   std::optional<CommitDriver> commits_;
+  Archiver archiver_;
   std::optional<Watches> watches_;
   std::optional<kubeapi::LeaseDriver> lease_;
   kubeapi::Timer ticker_;

@@ -138,6 +138,20 @@ void diagnose_unfinished(const JobView& view, const Headcount& heads, std::optio
   if (const auto* pod = heads.crashing) {
     problems.push_back(at_pod(ProblemKind::crash_looping, pod->trouble->crash_reason, pod));
   }
+  const auto fault_under = [&](const Pod& pod) {
+    const auto* machine = view.fleet != nullptr && pod.holds() ? view.fleet->find(pod.node) : nullptr;
+    return machine != nullptr && !machine->fault.empty() ? &*machine->fault : nullptr;
+  };
+  if (const auto* pod = first_pod(view, [&](const Pod& one) { return fault_under(one) != nullptr; })) {
+    const auto& fault = *fault_under(*pod);
+    problems.push_back({ProblemKind::node_fault,
+                        fault.reason,
+                        pod->name,
+                        pod->node,
+                        {},
+                        std::max(fault.since, pod->scheduled),
+                        fault.message});
+  }
   if (looping) problems.push_back({ProblemKind::restart_looping, name(*looping)});
   if (heads.is_short) {
     diagnose_short(view, heads, diagnosis);

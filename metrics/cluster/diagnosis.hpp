@@ -11,6 +11,7 @@ namespace metrics {
 
 /// In order of urgency.
 enum class ProblemKind : std::uint8_t {
+  node_fault,
   finished_but_running,
   partial,
   crash_looping,
@@ -23,8 +24,8 @@ enum class ProblemKind : std::uint8_t {
 };
 template <>
 inline constexpr auto names<ProblemKind> =
-    name_list("finished_but_running", "partial", "crash_looping", "restart_looping", "leftover_pods",
-              "not_stopping", "not_starting", "not_admitted", "unreconciled");
+    name_list("node_fault", "finished_but_running", "partial", "crash_looping", "restart_looping",
+              "leftover_pods", "not_stopping", "not_starting", "not_admitted", "unreconciled");
 
 struct Problem {
   ProblemKind kind;

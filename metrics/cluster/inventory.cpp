@@ -18,6 +18,10 @@ void Inventory::remove(Object object, const Arrival& arrival) {
     mark_changed(warning->subject);
     return warnings_.remove(*warning);
   }
+  if (const auto* machine = std::get_if<Machine>(&object)) {
+    store(*machine, arrival);
+    return fleet_.remove(machine->name, machine->uid, arrival.now);
+  }
   const auto uid = uid_of(object);
   put(std::move(object), arrival);
   remove(uid, arrival);
@@ -83,6 +87,7 @@ void Inventory::store(Pod pod, const Arrival& arrival) {
     warnings_.claim(kept.uid);
     pods_.find(kept.uid)->claimed = claims_.held_by(kept.uid);
   }
+  blame_node(*pods_.find(kept.uid));
   if (kept.runs && (!kept.trouble || kept.trouble->reason.empty())) warnings_.remove_about(kept.uid);
   mark_changed(kept.anchor);
 }
@@ -117,6 +122,7 @@ void Inventory::remove(Uid uid, const Arrival& arrival) {
   queues_.remove(uid);
   if (const auto* pod = pods_.find(uid)) {
     pods_.remove(uid, arrival);
+    blame_node(*pods_.find(uid));
     mark_changed(pod->anchor);
   } else if (const auto found = jobs_.find(uid); found != jobs_.end()) {
     found->second.gone = true;
@@ -142,10 +148,12 @@ void Inventory::remove_unlisted(const Arrival& arrival) {
   claims_.remove_unlisted(arrival.origin);
   namespaces_.remove_unlisted(arrival.origin);
   queues_.remove_unlisted(arrival.origin);
+  fleet_.remove_unlisted(arrival);
 }
 
 void Inventory::forget_expired(Time now, const std::function<bool(Origin)>& is_behind) {
   pods_.forget_expired(now, is_behind);
+  fleet_.forget_expired(now);
   children_.forget_expired(now, [&](const OwnerGraph::Node& node) {
     const auto& child = node.child;
     const bool needed = is_behind(node.origin) || !pods_.anchored_to(child.uid).empty() ||
@@ -211,6 +219,33 @@ void Inventory::unregister_name(const Identity& owner) {
   if (found != names_.end() && found->second.uid == owner.uid) names_.erase(found);
 }
 
+bool Inventory::blame_node(Pod& pod) const {
+  const auto is_its_fault = [&](const std::optional<Loss>& loss) {
+    return loss && loss->cause != Cause::node && fleet_.fault_behind(pod.node, *loss) != nullptr;
+  };
+  if (!pod.trouble || (!is_its_fault(pod.trouble->loss) && !is_its_fault(pod.trouble->earlier))) return false;
+  auto trouble = *pod.trouble;
+  for (auto* loss : {&trouble.loss, &trouble.earlier}) {
+    if (is_its_fault(*loss)) (*loss)->cause = Cause::node;
+  }
+  pod.trouble = std::make_shared<Trouble>(std::move(trouble));
+  return true;
+}
+
+/// Faults are rare and can come by the thousand, so one look at every pod serves all that have come since the
+/// last.
+std::unordered_set<Uid, UidHash> Inventory::take_changed() {
+  if (std::exchange(faults_changed_, false)) {
+    pods_.for_each([this](Pod& pod) {
+      const auto node = fleet_.entries().find(pod.node.id());
+      if (node != fleet_.entries().end() && !node->second.last_fault.empty() &&
+          (blame_node(pod) || pod.alive()))
+        mark_changed(pod.anchor);
+    });
+  }
+  return std::exchange(changed_, {});
+}
+
 void Inventory::mark_changed(Uid uid) {
   const auto found = jobs_.find(jobs_.contains(uid) ? uid : children_.root_of(uid));
   if (found == jobs_.end()) return;
@@ -250,6 +285,7 @@ JobView Inventory::view(const JobEntry& entry) const {
   const auto own = pods_.anchored_to(job.uid);
   JobView view{.job = job, .state = entry.state, .gone = entry.gone, .pods = {own.begin(), own.end()}};
   view.warnings = &warnings_;
+  view.fleet = &fleet_;
   view.warning = warnings_.about(job.uid);
   // Anyone can write an owner reference or a label, and Kubernetes honours none across namespaces.
   auto children = children_.descendants_of(job.uid);

@@ -61,7 +61,7 @@ class Inventory {
   void clear_warnings(Uid job);
 
   /// The jobs that have changed, or something of whose has, since the last call.
-  [[nodiscard]] std::unordered_set<Uid, UidHash> take_changed() { return std::exchange(changed_, {}); }
+  [[nodiscard]] std::unordered_set<Uid, UidHash> take_changed();
   /// Marks the job that `uid` is, or belongs to.
   void mark_changed(Uid uid);
   [[nodiscard]] bool has_changed(Uid job) const { return changed_.contains(job); }
@@ -79,6 +79,7 @@ class Inventory {
   }
   [[nodiscard]] const UidMap<JobEntry>& jobs() const { return jobs_; }
   [[nodiscard]] const std::map<SeriesKey, Shelf>& shelves() const { return shelves_; }
+  [[nodiscard]] const Fleet& fleet() const { return fleet_; }
   [[nodiscard]] const Warnings& warnings() const { return warnings_; }
   /// Pods that are not finished, and that lead to no job that exists. Each comes with its outermost owner.
   [[nodiscard]] std::vector<std::pair<const Pod*, Uid>> pods_without_a_job() const;
@@ -96,6 +97,11 @@ class Inventory {
   void store(Claim claim, const Arrival& arrival);
   void store(Namespace one, const Arrival& arrival) { namespaces_.put(std::move(one), arrival.origin); }
   void store(Queue one, const Arrival& arrival) { queues_.put(std::move(one), arrival.origin); }
+  void store(Machine machine, const Arrival& arrival) {
+    faults_changed_ |= fleet_.put(std::move(machine), arrival);
+  }
+  /// Returns whether that changed the cause of a loss.
+  bool blame_node(Pod& pod) const;
   void store(const Unrelated& object, const Arrival& arrival);
   void remove(Uid uid, const Arrival& arrival);
   void shelve(JobEntry& entry);
@@ -113,6 +119,8 @@ class Inventory {
   Claims claims_;
   ByName<Namespace> namespaces_;
   ByName<Queue> queues_;
+  Fleet fleet_;
+  bool faults_changed_ = false;
   /// The namespaces whose Workloads can be seen. An empty one stands for all.
   std::set<Symbol> workloads_known_;
   /// The newest owner of each `name_anchor`.

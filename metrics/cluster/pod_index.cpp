@@ -25,6 +25,7 @@ Loss merged(Loss was, const Loss& is, bool was_finished) {
   if (!was_finished &&
       (is.cause == Cause::evicted || (is.cause == Cause::node && was.cause != Cause::evicted))) {
     was.cause = is.cause;
+    was.preempted = is.preempted;
     if (!is.message.empty()) was.message = is.message;
   }
   if (!was.exit_code) was.exit_code = is.exit_code;

@@ -33,6 +33,11 @@ class PodIndex {
   void give_to_parent(Uid parent);
   void disown(Uid anchor);
 
+  template <class Visit>
+  void for_each(Visit visit) {
+    for (auto& entry : pods_) visit(entry.second.pod);
+  }
+
   [[nodiscard]] Pod* find(Uid uid);
   [[nodiscard]] const Pod* find(Uid uid) const;
   [[nodiscard]] Pods anchored_to(Uid anchor) const;

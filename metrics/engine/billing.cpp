@@ -35,7 +35,14 @@ Billing::Billing(Ledger& ledger, Inventory& inventory, const FeedBoard& board,
 
 void Billing::pay(const Usage& usage, Time now) {
   auto payer = payer_of(usage, now);
-  for (const auto& held : usage.accelerators) add(payer, {held, usage.from, usage.until}, true, now);
+  for (const auto& held : usage.accelerators)
+    add(payer, {held, usage.from, usage.until}, &*usage.holder.hardware, now);
+}
+
+bool Billing::has_lost_its_job(Uid pod, const Holder& holder) const {
+  const auto feed =
+      holder.job_kind.empty() ? std::nullopt : board_.feed_of({holder.job_kind, holder.job_namespace});
+  return feed && board_.feeds()[*feed].visible() && !inventory_.has_known_parent(pod);
 }
 
 Billing::Payer Billing::payer_of(const Usage& usage, Time now) {
@@ -52,10 +59,7 @@ Billing::Payer Billing::payer_of(const Usage& usage, Time now) {
     inventory_.mark_changed(job.uid);
     return payer;
   }
-  const auto feed = board_.feed_of({holder.job_kind, holder.job_namespace});
-  const bool lost_its_job =
-      feed && board_.feeds()[*feed].visible() && !inventory_.has_known_parent(usage.pod);
-  if (lost_its_job) {
+  if (has_lost_its_job(usage.pod, holder)) {
     return {{holder.job_kind, holder.job_namespace},
             complete({}, {}, *holder.labels, holder.job_namespace),
             {},
@@ -91,12 +95,14 @@ Interned<Account> Billing::account_of(const JobView& view, const Cost& cost) con
                   pod != nullptr ? *pod->labels : Labels(), view.job.job_namespace);
 }
 
-void Billing::add(Payer& payer, const Charge& time, bool accrues, Time now) {
+void Billing::add(Payer& payer, const Charge& time, const Hardware* hardware, Time now) {
   if (time.until <= time.from) return;
-  if (accrues) {
-    const auto parts =
-        (payer.log != nullptr ? *payer.log : ActivityLog()).split(time.from, time.until, payer.outage);
-    ledger_.accrue(payer.series, payer.account, time.held, parts, now);
+  if (hardware != nullptr) {
+    ledger_.months().each(time.from, time.until, [&](Statement& statement, Time from, Time until) {
+      const auto parts = payer.log != nullptr ? payer.log->split(from, until, payer.outage)
+                                              : ActivityLog().split(from, until, {});
+      ledger_.accrue(payer.series, payer.account, {time.held, parts, *hardware, &statement}, now);
+    });
   }
   if (!payer.stored) return;
   auto& record = *payer.stored.record;
@@ -145,8 +151,10 @@ void Billing::pay_backlog(const JobView& view, const Ledger::Entry& stored, Time
     if (!pod->scheduled || *pod->ended > now) continue;
     const auto from = std::max(pod->scheduled, cost.backlog_from);
     const auto end = pod->alive() ? until : std::min(until, *pod->ended);
+    const auto* machine = inventory_.fleet().find(pod->node);
+    const auto hardware = machine != nullptr ? *machine->hardware : Hardware();
     for (const auto& held : accelerators_of(*pod))
-      add(payer, {held, *from, end}, cost.backlog == Backlog::before_upgrade, now);
+      add(payer, {held, *from, end}, cost.backlog == Backlog::before_upgrade ? &hardware : nullptr, now);
   }
 }
 

@@ -25,6 +25,10 @@ class Billing {
   /// null while the job's pods are not known. With `waited`, no more pods of a run that has ended are
   /// expected.
   void update(const JobView& view, const Ledger::Entry& stored, const Meter* meter, bool waited, Time now);
+  /// Whether the pod's time is put down to a job, even one that is gone.
+  [[nodiscard]] bool is_of_a_job(Uid pod, const Holder& holder) const {
+    return inventory_.job_of(pod) != nullptr || has_lost_its_job(pod, holder);
+  }
   void forget(Uid job) { activities_.erase(job); }
   void forget_all() { activities_.clear(); }
 
@@ -42,10 +46,12 @@ class Billing {
     Outage outage{};
   };
 
+  [[nodiscard]] bool has_lost_its_job(Uid pod, const Holder& holder) const;
   [[nodiscard]] Payer payer_of(const Usage& usage, Time now);
   [[nodiscard]] Interned<Account> complete(Account account, const Labels& of_job, const Labels& of_pod,
                                            const Symbol& job_namespace) const;
-  void add(Payer& payer, const Charge& time, bool accrues, Time now);
+  /// Without `hardware`, the time only belongs to the job's run, and does not accrue.
+  void add(Payer& payer, const Charge& time, const Hardware* hardware, Time now);
   void pay_backlog(const JobView& view, const Ledger::Entry& stored, Time until, Time now);
 
   Ledger& ledger_;

@@ -5,6 +5,16 @@
 #include "metrics/ledger/incidents.hpp"
 
 namespace metrics {
+namespace {
+
+/// A pod that takes another's place has the same name, but for the five letters that Kubernetes may add.
+std::uint32_t rank_of(const Job& job, std::string_view pod) {
+  constexpr std::size_t generated = 6;
+  if (pod.size() > generated && pod.rfind('-') == pod.size() - generated) pod.remove_suffix(generated);
+  return static_cast<std::uint32_t>(Uid::of(job.uid.str().append(pod)).low);
+}
+
+}  // namespace
 
 Incident incident_of(const Job& job, IncidentType type, const Blame& blame) {
   return {job.series(), job.uid,    job.name,
@@ -16,6 +26,16 @@ void FailureCounter::count(Review review, const JobView& view, const Ledger::Ent
   auto& record = *stored.record;
   auto& totals = stored.series->totals;
   if (review.recovery == record.recovery && !review.failure) return;
+  if (const auto hit = ledger_.nodes().nodes.find(record.recovery.first_loss->node);
+      review.recovered_after && hit != ledger_.nodes().nodes.end()) {
+    hit->second.stalled +=
+        static_cast<std::uint64_t>(total(view.shape->accelerators()) * review.recovered_after->count());
+  }
+  // A failure of an interruption is the end of the same run.
+  const auto* loss = review.interruption ? &*review.interruption
+                     : review.failure && record.recovery.wholeness != Wholeness::recovering ? &*review.failure
+                                                                                            : nullptr;
+  if (loss != nullptr) add_run(view, loss, now);
   record.recovery = std::move(review.recovery);
   ledger_.touch();
   if (review.recovered_after) totals.recovery.observe(recovery_bounds, *review.recovered_after);
@@ -47,6 +67,29 @@ bool FailureCounter::confirm_restart(const JobView& view, const Counted& counted
   if (successor ? lasted >= 2s : std::ranges::none_of(view.pods, leads) && lasted >= 8s)
     ledger_.confirm_restart(view.job);
   return lasted < 8s;
+}
+
+void FailureCounter::add_run(const JobView& view, const Blame* blame, Time now) {
+  const auto counts = [](Cause cause) {
+    return cause == Cause::exit_code || cause == Cause::node || cause == Cause::backoff_limit;
+  };
+  if (blame != nullptr && (blame->node.empty() || !counts(blame->cause))) return;
+  std::vector<Symbol> nodes;
+  for (const auto* pod : view.pods) {
+    const bool took_part = blame == nullptr
+                               ? !pod->gone || pod->done
+                               : pod->scheduled <= blame->at &&
+                                     (pod->alive() || *pod->ended + std::chrono::seconds(1) >= *blame->at);
+    if (!pod->node.empty() && took_part) nodes.push_back(pod->node);
+  }
+  if (blame != nullptr) nodes.push_back(blame->node);
+  std::ranges::sort(nodes, {}, &Symbol::id);
+  nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+  if (nodes.empty()) return;
+  Run run{view.job.job_namespace, nodes};
+  if (blame != nullptr)
+    run = {run.job_namespace, nodes, blame->node, rank_of(view.job, blame->pod), view.job.name, blame->at};
+  ledger_.nodes().add(run, now);
 }
 
 void FailureCounter::add_incident(const JobView& view, const Cost& cost, IncidentType type,

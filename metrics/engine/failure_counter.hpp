@@ -22,11 +22,15 @@ class FailureCounter {
 
   /// Stores a review, and counts what it found.
   void count(Review review, const JobView& view, const Ledger::Entry& stored, Time now);
+  /// A run that has succeeded speaks for its nodes.
+  void count_success(const JobView& view, Time now) { add_run(view, nullptr, now); }
   /// `since` is the caller's memory of when the doubt began. Returns whether the job needs another look soon.
   bool confirm_restart(const JobView& view, const Counted& counted, std::optional<Instant>& since,
                        Instant now);
 
  private:
+  /// `blame` is null for a success.
+  void add_run(const JobView& view, const Blame* blame, Time now);
   void add_incident(const JobView& view, const Cost& cost, IncidentType type, const Blame& blame, Time now);
 
   Ledger& ledger_;

@@ -20,7 +20,7 @@ std::optional<Feed> feed_of(const KindSpec& kind, const Selection& selection) {
   feed.counts_children = needed_as_child && kind.counts_restarts;
   if (feed.counts_jobs && kind.counts_restarts) feed.scope.purpose = feed.counts_children ? "both" : "jobs";
   if (feed.counts()) return feed;
-  if (!selection.pods || (*kind.id == "Namespace" && !selection.namespace_labels)) return std::nullopt;
+  if (!selection.pods || (*kind.id == namespace_id && !selection.namespace_labels)) return std::nullopt;
   if (needed_as_child || feed.watches_pods()) return feed;
   feed.is_evidence = kind.role == KindRole::evidence || kind.always_evidence;
   return feed.is_evidence ? std::optional(feed) : std::nullopt;

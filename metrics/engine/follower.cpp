@@ -77,7 +77,12 @@ bool Follower::update_record(const Visit& visit) {
       (since && visit.now.steady - *since >= wait_for_pods_);
 
   const auto now = visit.now.wall;
+  const auto succeeded = [&] {
+    return std::ranges::count(record.cost.ended, Outcome::succeeded, &EndedRun::outcome);
+  };
+  const auto successes = succeeded();
   billing_.update(visit.view, visit.stored, visit.meter, waited, now);
+  if (succeeded() < successes) failures_.count_success(visit.view, now);
   const bool judged = visit.sight.pods_current && job.readable;
   bool undecided = false;
   for (bool again = true; again && (judged || record.recovery.pending_cause);) {

@@ -8,6 +8,7 @@ Metering::Metering(Ledger& ledger, const Inventory& inventory, const FeedBoard& 
     : ledger_(ledger), inventory_(inventory), board_(board), billing_(billing) {
   for (FeedId id = 0; id < board.feeds().size(); ++id) {
     const auto& feed = board.feeds()[id];
+    if (*feed.scope.kind == node_id) nodes_ = id;
     if (!feed.kind->metered) continue;
     auto& watch = watches_[feed.scope.only_namespace];
     feed.watches_pods() ? void(watch.pods = id) : void(watch.claims = id);
@@ -58,11 +59,22 @@ bool Metering::end_list(FeedId feed, const Cursor& version, Time now) {
     return std::exchange(watch.claim_cursor, version) == version;
   }
   const bool replays = watch.meter->cursor() == version;
+  if (!replays && !watch.first) {
+    const auto began = board_.list_began(feed);
+    ledger_.months().each(watch.meter->proved(), began, [&](Statement& statement, Time from, Time until) {
+      // A gap strikes the watches of all namespaces together.
+      if (watch.pods == watches_.begin()->second.pods)
+        statement.gap_seconds += static_cast<std::uint64_t>((until - from).count());
+    });
+  }
   watch.meter->end_pod_list(version, board_.list_began(feed));
   if (std::exchange(watch.first, false)) {
     // While pods that have ended are not paid for, a crash must have them listed anew.
     ledger_.set_position(board_.feeds()[feed].scope.only_namespace, watch.meter->position());
     if (!watch.meter->has_debtors()) ledger_.trail_cursor(board_.feeds()[feed].scope, version);
+    const auto since = *watch.meter->position().since;
+    if (month_of(since) >= *ledger_.months().closed_until)
+      ledger_.months().statements[month_of(since)].cover(since, since);
     ledger_.drift();
   } else if (!replays && ledger_.cursor(board_.feeds()[feed].scope) != nullptr) {
     ledger_.add_gap(board_.feeds()[feed].scope.kind, now);
@@ -92,9 +104,58 @@ void Metering::collect(const std::set<Symbol>& waiting, const Now& now) {
     if (waiting.contains(where) || !board_.can_bill(watch.pods, now) || waits_for_a_job(watch, now) ||
         watch.meter->awaits_a_pod())
       continue;
-    watch.meter->collect([&](const Usage& usage) { billing_.pay(usage, now.wall); });
+    const auto from = *watch.meter->position().until;
+    watch.meter->collect(inventory_.fleet(), [&](const Usage& usage) { billing_.pay(usage, now.wall); });
     store_position(watch);
+    if (const auto until = *watch.meter->position().until; until > from) {
+      cover(watch, from, until);
+      close_months();
+    }
   }
+}
+
+void Metering::cover(const Watch& watch, Time from, Time until) {
+  auto& months = ledger_.months();
+  months.each(from, until, [](Statement& statement, Time start, Time end) { statement.cover(start, end); });
+  if (meter_of_fleet() != &*watch.meter) return;
+  const auto is_impaired = [](const Machine& one) {
+    return one.cordoned || !one.fault.empty() || one.allocatable != one.accelerators;
+  };
+  for (const auto& [device, uses] : utilisation(inventory_.fleet(), *watch.meter, billing_, is_impaired)) {
+    // After an outage, a node is only known to be down now.
+    const Accelerator down{{}, uses[Use::down]};
+    const auto offered = device;
+    months.each(std::max(from, until - std::chrono::minutes(2)), until,
+                [&](Statement& statement, Time start, Time end) {
+                  statement.offer(offered, {0, Charge{down, start, end}.amount()});
+                });
+  }
+  for (const auto& entry : inventory_.fleet().entries()) {
+    const auto& machine = entry.second.machine;
+    if (machine.gone || machine.accelerators.empty()) continue;
+    months.each(std::max(from, *machine.created), until, [&](Statement& statement, Time start, Time end) {
+      for (const auto& had : *machine.accelerators)
+        statement.offer({had.resource, *machine.hardware}, {Charge{had, start, end}.amount(), 0});
+    });
+  }
+}
+
+/// A watch that is refused holds no month open. What it brings later goes to a later one.
+void Metering::close_months() {
+  std::optional<Stamp> metered;
+  for (const auto& [where, watch] : watches_) {
+    const auto until = watch.meter->position().until;
+    if (!board_.feeds()[watch.pods].refused()) metered = std::min(metered.value_or(until), until);
+  }
+  if (metered && ledger_.months().close(**metered)) ledger_.touch();
+}
+
+const Meter* Metering::meter_of_fleet() const {
+  const auto* all = meter({});
+  return all != nullptr && board_.feeds()[watches_.at({}).pods].visible() && nodes_ &&
+                 board_.feeds()[*nodes_].visible()
+             ? all
+             : nullptr;
 }
 
 bool Metering::waits_for_a_job(const Watch& watch, const Now& now) const {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <set>
 
-#include "metrics/engine/billing.hpp"
+#include "metrics/engine/utilisation.hpp"
 
 namespace metrics {
 
@@ -32,6 +32,8 @@ class Metering {
   /// Every job that has changed must have been followed, but for those in `waiting`, whose pod watches wait.
   void collect(const std::set<Symbol>& waiting, const Now& now);
 
+  /// The meter of all pods, if there is one and the nodes are known too. Otherwise null.
+  [[nodiscard]] const Meter* meter_of_fleet() const;
   /// The meter of the watches of that namespace, or of all. Null until its pods have been listed.
   [[nodiscard]] const Meter* meter(const Symbol& only_namespace) const;
 
@@ -51,12 +53,16 @@ class Metering {
   }
   [[nodiscard]] bool waits_for_a_job(const Watch& watch, const Now& now) const;
   void store_position(const Watch& watch);
+  /// Adds to the statements that the meter has passed over this time, and what the nodes had meanwhile.
+  void cover(const Watch& watch, Time from, Time until);
+  void close_months();
 
   Ledger& ledger_;
   const Inventory& inventory_;
   const FeedBoard& board_;
   Billing& billing_;
   std::map<Symbol, Watch> watches_;
+  std::optional<FeedId> nodes_;
 };
 
 }  // namespace metrics

@@ -18,6 +18,12 @@ std::set<Scope> ledger_scopes(const std::vector<Feed>& feeds) {
   return scopes;
 }
 
+/// Its name, if `object` is a node.
+Symbol node_in(const Object& object) {
+  const auto* machine = std::get_if<Machine>(&object);
+  return machine != nullptr ? machine->name : Symbol();
+}
+
 }  // namespace
 
 Tracker::Tracker(std::vector<Feed> feeds, const TrackerOptions& options)
@@ -55,6 +61,11 @@ bool Tracker::on_commit_event(const CommitEvent& event, const CommitMachine& com
 }
 
 Cursor Tracker::first_version(FeedId id) const {
+  // Nodes have no cursor. As of the pods', they include those that have gone since, and faults that have
+  // cleared.
+  const auto pods = std::ranges::find_if(feeds(), &Feed::watches_pods);
+  const auto* cursor = pods != feeds().end() ? ledger_.cursor(pods->scope) : nullptr;
+  if (*feeds()[id].scope.kind == node_id && !feeds()[id].listed && cursor != nullptr) return *cursor;
   return feeds()[id].kind->metered ? metering_.first_version(id) : Cursor();
 }
 
@@ -91,7 +102,9 @@ void Tracker::add_to_list(FeedId id, Object object, std::string_view version, co
   }
   auto arrival = board_.listing(id, now.wall);
   if (feed.kind->metered) arrival.before_cursor = metering_.add_to_list(id, object, version, now.wall);
+  const auto node = node_in(object);
   inventory_.put(std::move(object), arrival);
+  observe_node(node, version, now);
   if (!is_job) return;
   const auto& entry = *inventory_.find(uid);
   listing.jobs.push_back(entry.job);
@@ -192,6 +205,7 @@ void Tracker::apply(FeedId id, Change change, Object object, std::string_view ve
   }
   if (feed.kind->metered) metering_.apply(id, object, change, arrival);
   move_cursor(id, version);
+  const auto node = node_in(object);
   if (feed.counts() && board_.is_replayed(id, version)) {
     inventory_.mark_changed(uid_of(object));
     if (!std::holds_alternative<Unrelated>(object)) inventory_.remember(std::move(object), arrival);
@@ -202,6 +216,42 @@ void Tracker::apply(FeedId id, Change change, Object object, std::string_view ve
     inventory_.put(std::move(object), arrival);
     if (feed.counts_jobs) inventory_.mark_changed(uid);
   }
+  observe_node(node, version, now);
+}
+
+void Tracker::observe_node(const Symbol& name, std::string_view version, const Now& now) {
+  const auto* machine = name.empty() ? nullptr : inventory_.fleet().find(name);
+  if (machine != nullptr && ledger_.nodes().observe(*machine, version, now.wall)) ledger_.touch();
+}
+
+/// Takes note of the size of the fleet, and of the nodes that went without an event.
+void Tracker::review_fleet(const Now& now) {
+  if (!knows_nodes()) return;
+  auto& book = ledger_.nodes();
+  book.fleet = static_cast<std::uint32_t>(inventory_.fleet().entries().size());
+  for (const auto& entry : book.nodes) {
+    if (inventory_.fleet().find(entry.first) == nullptr)
+      book.observe({.uid = {}, .name = entry.first, .gone = true}, {}, now.wall);
+  }
+}
+
+bool Tracker::knows_nodes() const {
+  return std::ranges::any_of(feeds(),
+                             [](const Feed& feed) { return *feed.scope.kind == node_id && feed.visible(); });
+}
+
+Surroundings Tracker::surroundings(const std::vector<Suspect>& suspects) const {
+  Surroundings found;
+  if (const auto* meter = metering_.meter_of_fleet())
+    found.utilisation =
+        utilisation(inventory_.fleet(), *meter, billing_, [](const Machine&) { return true; });
+  // A node that is gone cannot be taken out.
+  const bool known = knows_nodes();
+  std::ranges::copy_if(suspects, std::back_inserter(found.suspects), [&](const Suspect& one) {
+    const auto* machine = inventory_.fleet().find(one.node);
+    return !known || (machine != nullptr && !machine->gone);
+  });
+  return found;
 }
 
 void Tracker::count(FeedId id, const Object& object, const Observation& observation) {
@@ -262,7 +312,7 @@ void Tracker::set_status(FeedId id, WatchStatus status, std::string error, const
   board_.set_status(id, status, std::move(error), now);
   const auto& feed = feeds()[id];
   auto& listing = listings_[id];
-  if (*feed.scope.kind == "Workload") inventory_.know_workloads(feed.scope.only_namespace, feed.visible());
+  if (*feed.scope.kind == workload_id) inventory_.know_workloads(feed.scope.only_namespace, feed.visible());
   if (status != WatchStatus::absent) listing.absent_since.reset();
   if (status == WatchStatus::ok && listing.cleared) board_.restart(id, now);
   // Evidence that cannot be kept up to date would go on explaining what is long over.
@@ -339,6 +389,7 @@ void Tracker::pass(const Now& now) {
       ledger_.retire_children(feed.scope, feed.kind->child_of, follower_.horizon(*feed.synced));
     }
   }
+  review_fleet(now);
   ledger_.expire(now.wall);
   if (ledger_.drift_revision() != drift) ledger_.touch();
 }

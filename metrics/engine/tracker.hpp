@@ -66,6 +66,9 @@ class Tracker {
   [[nodiscard]] bool caught_up(const std::map<Scope, Cursor>& stored) const;
   [[nodiscard]] LiveJobs live_jobs(bool with_archived = false) const;
 
+  /// `suspects` are those of the last commit.
+  [[nodiscard]] Surroundings surroundings(const std::vector<Suspect>& suspects) const;
+
   Ledger& ledger() { return ledger_; }
   [[nodiscard]] const std::vector<Feed>& feeds() const { return board_.feeds(); }
 
@@ -88,6 +91,9 @@ class Tracker {
   void count(FeedId id, const Object& object, const Observation& observation);
   void remember_deleted(FeedId id, const Now& now);
   void follow(Uid job, const Now& now, Follower::Occasion occasion = Follower::Occasion::change);
+  void observe_node(const Symbol& name, std::string_view version, const Now& now);
+  void review_fleet(const Now& now);
+  [[nodiscard]] bool knows_nodes() const;
   void follow_changes(const Now& now);
   void clear_inventory_of(FeedId id, const Now& now);
   void move_cursor(FeedId id, std::string_view version);

@@ -156,6 +156,10 @@ struct Filler {
       if (!framework_of(one.series.kind).empty()) sample(one, piece.about(one.series).named(one.job_name));
     });
   }
+  bool operator()(const Family::OfSurroundings& sample) {
+    sample(snapshot.surroundings, piece);
+    return true;
+  }
   bool operator()(const Family::OfExporter& sample) {
     if (snapshot.self) sample(*snapshot.self, snapshot.committed.get(), piece);
     return true;

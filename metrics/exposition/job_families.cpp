@@ -150,6 +150,24 @@ std::vector<Family> series_families(const ExpositionOptions& options) {
   };
 }
 
+std::vector<Family> node_families() {
+  return {
+    {"training_accelerators", gauge,
+     "The nodes' accelerators, by what they are used for.", {"resource", "model", "capacity", "use"},
+     [](const Surroundings& cluster, Samples& out) {
+       for (const auto& [device, uses] : cluster.utilisation) {
+         const auto& [resource, hardware] = device;
+         for (const auto use : all<Use>) out.add({*resource, *hardware.model, name(hardware.capacity), name(use)}, devices(uses[use]));
+       }
+     }},
+    {"training_node_suspect", gauge,
+     "1 for a node that breaks more than its share of runs, or whose faults repeat.", {"failed_node"},
+     [](const Surroundings& cluster, Samples& out) {
+       for (const auto& suspect : cluster.suspects) out.add({*suspect.node}, 1);
+     }},
+  };
+}
+
 std::vector<Family> per_job_families(const ExpositionOptions& options) {
   return {
     {"training_job_info", gauge,
@@ -207,6 +225,11 @@ std::vector<Family> per_job_families(const ExpositionOptions& options) {
      [](const JobReport& report, Samples& out) {
        if (const auto* waiting = report.waiting()) out.add({name(waiting->reason)}, 1);
      }},
+    {"training_job_waiting_since_timestamp_seconds", gauge,
+     "Since when a job has stood in line.", {},
+     [](const JobReport& report, Samples& out) {
+       if (const auto* waiting = report.waiting()) out.add_if(waiting->since);
+     }},
     {"training_job_pod_info", gauge,
      "The node of each pod that is on one, with --pod-metrics. Always 1.", {"job_pod", "job_node"},
      [](const JobReport& report, Samples& out) {
@@ -237,6 +260,7 @@ std::vector<Family> families(const ExpositionOptions& options) {
   add_counters(table, "training_jobs");
   if (options.operator_names) add_counters(table, "training_operator_jobs");
   append(series_families(options));
+  append(node_families());
   if (options.per_job != PerJob::none) append(per_job_families(options));
   append(exporter_families());
   return table;

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "metrics/cluster/report.hpp"
-#include "metrics/engine/feed.hpp"
+#include "metrics/engine/utilisation.hpp"
 #include "metrics/ledger/commit_machine.hpp"
 
 namespace metrics {
@@ -67,6 +67,7 @@ struct Snapshot {
   LiveJobs live_jobs;
   /// Nothing for `inspect`, which only looks at jobs.
   std::optional<SelfReport> self;
+  Surroundings surroundings{};
 };
 
 }  // namespace metrics

@@ -18,6 +18,8 @@ struct ReadOptions {
   /// The keys of the job labels to keep.
   std::vector<std::string> labels{};
   AcceleratorNames accelerators{};
+  /// A site's own faults: the type of a Node's condition, and the status that is bad.
+  std::vector<std::pair<std::string, bool>> node_faults{};
   /// Keep all labels, and messages. They are free text, which only the command line shows.
   bool verbose = false;
   /// The reasons that are on no list and have become labels.

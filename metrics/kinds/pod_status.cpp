@@ -240,9 +240,11 @@ class StatusReader {
       blame(Cause::evicted, changed_at(disruption), (status_["message"] ? status_ : disruption)["message"]);
       const auto by = disruption["reason"].text();
       lost_ |= by == "DeletionByPodGC" && unended_;
+      trouble_.loss->preempted = by == "PreemptionByScheduler" || reason == "Preempting";
     } else if (const auto ready = condition(status_, "Ready", false); ready["reason"].text() == "Evict") {
       // Up to 1.12, this is all that Volcano says of a pod that it preempts.
       blame(Cause::evicted, changed_at(ready), ready["message"]);
+      trouble_.loss->preempted = true;
     } else if (blames_the_node(reason, status_["message"].text())) {
       blame(Cause::node, {}, status_["message"]);
     } else if (reason == "DeadlineExceeded") {

@@ -22,6 +22,7 @@ KindSpec coscheduling_pod_group_kind();
 KindSpec resource_claim_kind();
 KindSpec namespace_kind();
 KindSpec volcano_queue_kind();
+KindSpec node_kind();
 
 /// When an Event was last seen.
 Stamp event_time(json::Node event);

@@ -9,6 +9,12 @@
 
 namespace metrics {
 
+/// The ids of the kinds of evidence that have a part of their own outside their readers.
+inline constexpr std::string_view node_id = "Node";
+inline constexpr std::string_view namespace_id = "Namespace";
+inline constexpr std::string_view event_id = "Event";
+inline constexpr std::string_view workload_id = "Workload";
+
 [[nodiscard]] std::span<const KindSpec> kind_specs();
 /// Null for an id that only a later release knows.
 [[nodiscard]] const KindSpec* find_kind(const Kind& id);

@@ -57,8 +57,16 @@ std::string full_message(std::string_view detail, const LedgerState& state, Time
 
 std::shared_ptr<const Committed> Committed::of(const CommitStamp& stamp, const LedgerState& state,
                                                std::size_t bytes) {
-  auto committed = std::make_shared<Committed>(
-      Committed{stamp, state.created, {}, state.cursors, state.gaps, state.incidents, state.folds, bytes});
+  auto committed = std::make_shared<Committed>(Committed{stamp,
+                                                         state.created,
+                                                         {},
+                                                         state.cursors,
+                                                         state.gaps,
+                                                         state.incidents,
+                                                         state.folds,
+                                                         bytes,
+                                                         metrics::suspects(state.nodes, stamp.written),
+                                                         state.months});
   for (const auto& [key, series] : state.series)
     committed->totals.emplace_hint(committed->totals.end(), key, series.totals);
   return committed;

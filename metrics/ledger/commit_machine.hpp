@@ -59,6 +59,8 @@ struct Committed {
   std::vector<Incident> incidents;
   std::uint64_t folds = 0;
   std::size_t bytes = 0;
+  std::vector<Suspect> suspects{};
+  Months months{};
 
   [[nodiscard]] static std::shared_ptr<const Committed> of(const CommitStamp& stamp, const LedgerState& state,
                                                            std::size_t bytes);

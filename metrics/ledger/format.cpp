@@ -34,14 +34,17 @@ std::string encode(const CommitStamp& stamp, const LedgerState& state) {
   return seal(out.bytes + write_tagged(stamp.written, state));
 }
 
-StoredLedger decode(std::string_view bytes) {
-  if (!bytes.starts_with(magic) || bytes.size() < magic.size() + checksum_bytes)
+std::string_view unseal(std::string_view bytes, std::string_view header) {
+  if (!bytes.starts_with(header) || bytes.size() < header.size() + checksum_bytes)
     damaged("its header is missing");
   const auto body = bytes.substr(0, bytes.size() - checksum_bytes);
   if (ByteReader(bytes.substr(body.size())).fixed(checksum_bytes) != checksum(body))
     damaged("its checksum is wrong");
+  return body.substr(header.size());
+}
 
-  ByteReader in(body.substr(magic.size()));
+StoredLedger decode(std::string_view bytes) {
+  ByteReader in(unseal(bytes, magic));
   StoredLedger stored;
   stored.format = in.number();
   if (stored.format == 0) damaged("it has no format");

@@ -36,6 +36,8 @@ struct StoredLedger {
 [[nodiscard]] StoredLedger decode(std::string_view bytes);
 /// Appends the checksum that closes every format.
 [[nodiscard]] std::string seal(std::string body);
+/// What lies between `header` and the checksum. Throws `FormatError` if either is wrong.
+[[nodiscard]] std::string_view unseal(std::string_view bytes, std::string_view header);
 
 // What follows the header that all formats share.
 void read_format_1(ByteReader& in, LedgerState& state);

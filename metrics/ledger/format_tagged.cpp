@@ -305,6 +305,57 @@ void describe(Io& io, Series& series) {
 }
 
 template <class Io>
+void describe(Io& io, RunCount& count) {
+  io.field(1, count.runs);
+  io.field(2, count.failures);
+  io.field(3, count.last);
+}
+
+template <class Io>
+void describe(Io& io, Blames& blames) {
+  io.field(1, blames.count);
+  io.field(2, blames.nodes);
+  io.field(3, blames.latest);
+}
+
+template <class Io>
+void describe(Io& io, Hit& hit) {
+  io.field(1, hit.job);
+  io.field(2, hit.at);
+}
+
+template <class Io>
+void describe(Io& io, NodeRecord& record) {
+  io.field(1, record.blames);
+  io.field(2, record.spared);
+  io.field(3, record.ranks);
+  io.field(4, record.hits);
+  io.field(5, record.stalled);
+  io.field(6, record.faults);
+  io.field(7, record.last_faulty);
+  io.field(8, record.cleared);
+  io.field(9, record.uid);
+  io.field(10, record.version);
+  io.rest(record.unknown);
+}
+
+template <class Io>
+void describe(Io& io, NodeBook& book) {
+  io.field(1, book.nodes);
+  io.field(2, book.namespaces);
+  io.field(3, book.storms);
+  io.field(4, book.fleet);
+  io.rest(book.unknown);
+}
+
+template <class Io>
+void describe(Io& io, Statement& statement) {
+  auto packed = Io::reads ? std::string() : statement.pack();
+  io.field(1, packed);
+  if constexpr (Io::reads) statement = Statement::unpack(packed);
+}
+
+template <class Io>
 void describe(Io& io, LedgerState& state) {
   io.field(1, state.cursors);
   io.field(2, state.series);
@@ -313,6 +364,9 @@ void describe(Io& io, LedgerState& state) {
   io.field(5, state.meters);
   io.field(6, state.metered_until);
   io.field(7, state.folds);
+  io.field(8, state.nodes);
+  io.field(9, state.months.statements);
+  io.field(10, state.months.closed_until);
   io.rest(state.unknown);
 }
 

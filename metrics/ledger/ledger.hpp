@@ -16,6 +16,14 @@
 
 namespace metrics {
 
+/// An amount of one resource, held within one month.
+struct Accrual {
+  Accelerator held;
+  Per<Activity, std::chrono::seconds> time;
+  Hardware hardware{};
+  Statement* statement = nullptr;
+};
+
 /// The working copy of the ledger, which runs ahead of the last commit. All but the records of jobs and
 /// children is capped as it is added, so whether a commit fits never changes it.
 class Ledger {
@@ -58,14 +66,17 @@ class Ledger {
   void forget_missing_children(const Scope& scope, const Kind& owner_kind,
                                const std::set<std::uint64_t>& listed);
 
-  /// Adds held time. If there is no slot for `account`, it is folded, and so is the time.
-  void accrue(const SeriesKey& key, Interned<Account>& account, const Accelerator& held,
-              const Per<Activity, std::chrono::seconds>& time, Time now);
+  /// Adds held time to the counters and to the statement of its month. If there is no slot for `account`, it
+  /// is folded, and so is the time.
+  void accrue(const SeriesKey& key, Interned<Account>& account, const Accrual& accrual, Time now);
   void bill(Series& series, std::span<const RunTime> time);
   /// Stores how far a meter has got. What it has handed out must have been accrued, with no commit between.
   void set_position(const Symbol& only_namespace, const MeterPosition& position) {
     state_.meters[only_namespace] = position;
   }
+  /// Whoever changes these calls `touch` or `drift`.
+  NodeBook& nodes() { return state_.nodes; }
+  Months& months() { return state_.months; }
   void add_incident(Incident incident, Time now);
   void add_gap(const Kind& kind, Time now);
 
@@ -103,7 +114,7 @@ class Ledger {
  private:
   void count(Series& series, JournalEntry entry);
   void take(const Step& step, const Entry& entry, JournalEntry about);
-  Held& row_for(const SeriesKey& key, Totals& totals, Interned<Account>& account, Symbol resource, Time now);
+  Held& row_for(const SeriesKey& key, Totals& totals, Interned<Account>& account, Symbol& resource, Time now);
   void free_idle_slots(Time now);
   void note_fold(const Symbol& job_namespace);
 

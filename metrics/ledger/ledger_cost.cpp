@@ -34,7 +34,7 @@ bool has_room_for(const Totals& totals, const Symbol& resource) {
 
 }  // namespace
 
-Held& Ledger::row_for(const SeriesKey& key, Totals& totals, Interned<Account>& account, Symbol resource,
+Held& Ledger::row_for(const SeriesKey& key, Totals& totals, Interned<Account>& account, Symbol& resource,
                       Time now) {
   if (auto* row = find_row(totals, account, resource)) return *row;
   if (!has_room_for(totals, resource)) resource = folded;
@@ -60,13 +60,18 @@ void Ledger::note_fold(const Symbol& job_namespace) {
   if (folding_.insert(job_namespace).second) journal_.folding.push_back(job_namespace);
 }
 
-void Ledger::accrue(const SeriesKey& key, Interned<Account>& account, const Accelerator& held,
-                    const Per<Activity, std::chrono::seconds>& time, Time now) {
+void Ledger::accrue(const SeriesKey& key, Interned<Account>& account, const Accrual& accrual, Time now) {
   auto& series = state_.series[key];
-  auto& row = row_for(key, series.totals, account, held.resource, now);
-  for (const auto activity : all<Activity>)
-    row[activity] +=
-        static_cast<std::uint64_t>(held.amount) * static_cast<std::uint64_t>(time[activity].count());
+  auto resource = accrual.held.resource;
+  auto& row = row_for(key, series.totals, account, resource, now);
+  Item item{key.job_namespace, key.kind,        account->queue, without_empty_labels(account)->labels,
+            resource,          accrual.hardware};
+  for (const auto activity : all<Activity>) {
+    const auto amount = static_cast<std::uint64_t>(accrual.held.amount * accrual.time[activity].count());
+    row[activity] += amount;
+    item.activity = activity;
+    if (amount > 0 && accrual.statement != nullptr) accrual.statement->add(item, amount);
+  }
   row.last = now;
   series.empty_since = {};
   touch();

@@ -50,6 +50,7 @@ void Ledger::retire_children(const Scope& scope, const Kind& owner_kind, Time se
 void Ledger::expire(Time now) {
   revision_ += std::erase_if(state_.incidents,
                              [&](const Incident& one) { return *one.at + incident_lifetime <= now; });
+  state_.nodes.expire(now);
   drop_empty_series(now);
 }
 

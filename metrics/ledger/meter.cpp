@@ -15,6 +15,10 @@ bool is_fresh(const Holder& holder, Stamp proved, const Arrival& arrival) {
   return arrival.live && is_recent(std::max(proved, holder.scheduled), arrival.now);
 }
 
+void locate(Holder& holder, const Fleet& fleet) {
+  if (const auto* machine = fleet.find(holder.node)) holder.hardware = machine->hardware;
+}
+
 void describe(Holder& holder, const Pod& pod) {
   holder.job_namespace = pod.job_namespace;
   holder.node = pod.node;
@@ -137,15 +141,16 @@ std::optional<std::chrono::seconds> Meter::next_proof(Time now) const {
   return is_recent(proved_, now) ? proof_interval : 3s;
 }
 
-void Meter::collect(const std::function<void(const Usage&)>& pay) {
+void Meter::collect(const Fleet& fleet, const std::function<void(const Usage&)>& pay) {
   invariant(proved_ >= position_.until, "the meter has gone back");
   const bool moved = std::exchange(position_.until, proved_) != proved_;
-  if (std::exchange(claims_changed_, false) || moved || !debtors_.empty()) collect_claims(pay);
+  if (std::exchange(claims_changed_, false) || moved || !debtors_.empty()) collect_claims(fleet, pay);
   // Returns whether the pod is paid for in full.
   const auto collect_from = [&](std::pair<const Uid, Holder>& entry) {
     auto& holder = entry.second;
     if (const auto until = due(holder); until > holder.paid_until) {
       const auto from = std::exchange(holder.paid_until, until);
+      locate(holder, fleet);
       if (!holder.accelerators.empty()) pay({entry.first, holder, *holder.accelerators, *from, *until});
     }
     position_.last_end = std::max(position_.last_end, holder.ended);
@@ -160,7 +165,7 @@ void Meter::collect(const std::function<void(const Usage&)>& pay) {
 }
 
 /// Of the pods that share a claim, the one that was scheduled first pays for as long as it holds.
-void Meter::collect_claims(const std::function<void(const Usage&)>& pay) {
+void Meter::collect_claims(const Fleet& fleet, const std::function<void(const Usage&)>& pay) {
   for (auto entry = claims_.begin(); entry != claims_.end();) {
     auto& devices = entry->second;
     std::vector<std::pair<Stamp, Uid>> users;
@@ -170,7 +175,8 @@ void Meter::collect_claims(const std::function<void(const Usage&)>& pay) {
     }
     std::ranges::sort(users);
     for (const auto& [scheduled, pod] : users) {
-      const auto& holder = holders_.at(pod);
+      auto& holder = holders_.at(pod);
+      locate(holder, fleet);
       const auto from = std::max(scheduled, devices.paid_until);
       if (due(holder) > from)
         pay({pod, holder, devices.accelerators, *from, *(devices.paid_until = due(holder))});

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "metrics/cluster/arrival.hpp"
+#include "metrics/cluster/fleet.hpp"
 #include "metrics/ledger/records.hpp"
 #include "metrics/model/object.hpp"
 
@@ -18,6 +18,8 @@ struct Holder {
   Symbol owner;
   Interned<Labels> labels;
   Interned<Accelerators> accelerators;
+  /// Of its node. It stays with the pod when the node goes.
+  Interned<Hardware> hardware;
   Stamp scheduled;
   Stamp paid_until;
   /// Unknown while it holds.
@@ -67,7 +69,7 @@ class Meter {
   [[nodiscard]] std::optional<std::chrono::seconds> next_proof(Time now) const;
 
   /// Hands out all that is known to have been held and has not been handed out. No list may be under way.
-  void collect(const std::function<void(const Usage&)>& pay);
+  void collect(const Fleet& fleet, const std::function<void(const Usage&)>& pay);
 
   [[nodiscard]] const MeterPosition& position() const { return position_; }
   [[nodiscard]] const Cursor& cursor() const { return cursor_; }
@@ -98,7 +100,7 @@ class Meter {
   void end(Uid uid, Holder& holder, Stamp at);
   void note_claim(const Claim& claim, Stamp paid_until);
   void remove(Uid uid, const Arrival& arrival);
-  void collect_claims(const std::function<void(const Usage&)>& pay);
+  void collect_claims(const Fleet& fleet, const std::function<void(const Usage&)>& pay);
   [[nodiscard]] Stamp end_of(const Pod& pod, bool on_arrival, Time now) const;
   [[nodiscard]] Stamp due(const Holder& holder) const { return holder.ended.or_else(position_.until); }
 

@@ -7,7 +7,9 @@
 #include <vector>
 
 #include "metrics/ledger/job_record.hpp"
+#include "metrics/ledger/months.hpp"
 #include "metrics/ledger/register.hpp"
+#include "metrics/ledger/suspects.hpp"
 
 /// What the ledger holds besides totals.
 namespace metrics {
@@ -100,6 +102,8 @@ struct LedgerState {
   Stamp metered_until{};
   /// How often held time has been put down to `other`.
   std::uint64_t folds = 0;
+  NodeBook nodes{};
+  Months months{};
   Symbol unknown{};
 
   bool operator==(const LedgerState&) const = default;

@@ -3,6 +3,7 @@
 #include <memory>
 #include <variant>
 
+#include "metrics/model/machine.hpp"
 #include "metrics/model/pod.hpp"
 
 namespace metrics {
@@ -107,7 +108,7 @@ struct Unrelated {
   bool unreadable = false;
 };
 
-using Object = std::variant<Unrelated, Job, Child, Pod, Warning, Claim, Namespace, Queue>;
+using Object = std::variant<Unrelated, Job, Child, Pod, Warning, Claim, Namespace, Queue, Machine>;
 
 [[nodiscard]] inline Uid uid_of(const Object& object) {
   return std::visit([](const auto& one) { return one.uid; }, object);

@@ -31,6 +31,8 @@ struct Loss {
   /// Only read for the command line, as are all messages.
   std::string message{};
   Symbol container{};
+  /// A scheduler wanted its place.
+  bool preempted = false;
   /// Of that container, as its spec writes it. Only read for the command line.
   Symbol memory_limit{};
 };

@@ -31,7 +31,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     recovery = review(recovery, view, count_heads(view), now + std::chrono::minutes(1)).recovery;
     metrics::Meter meter({now, now}, {});
     for (const auto* pod : view.pods) meter.apply(*pod, metrics::Change::added, {.now = now});
-    meter.collect([&](const metrics::Usage& usage) {
+    meter.collect({}, [&](const metrics::Usage& usage) {
       if (usage.until <= usage.from || usage.until > now) std::abort();
     });
     snapshot->live_jobs.jobs.push_back(finding.report);

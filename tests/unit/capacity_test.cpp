@@ -23,7 +23,8 @@ struct Filling {
     Interned<Account> account(Account{"a100", {{"label_team", team}}});
     Per<Activity, std::chrono::seconds> time;
     time.values.fill(std::chrono::years(1));
-    ledger.accrue({"TrainJob", where}, account, {resource, 800}, time, now);
+    ledger.accrue({"TrainJob", where}, account,
+                  {{resource, 800}, time, {}, &ledger.months().statements[new_year]}, now);
     return account->labels.at("label_team");
   }
 

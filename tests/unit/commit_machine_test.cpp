@@ -129,7 +129,7 @@ TEST_CASE_FIXTURE(Committing, "the same ConfigMap at an earlier version is a res
 TEST_CASE_FIXTURE(Committing,
                   "a backup that is written over the ledger is replaced, if any total in it is lower") {
   Interned<Account> account;
-  ledger.accrue({"PyTorchJob", "team"}, account, gpus(1).front(), {{1s}}, new_year);
+  ledger.accrue({"PyTorchJob", "team"}, account, {gpus(1).front(), {{1s}}}, new_year);
   next();
   reply(Status::ok);
   SUBCASE("in the same ConfigMap") { CHECK(conflict_with(stored) == Type::rewriting); }

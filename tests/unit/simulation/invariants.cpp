@@ -110,6 +110,20 @@ void check_within(const metrics::AllTotals& shown, const Truths& truths) {
   }
 }
 
+void check_statements(const metrics::LedgerState& state, metrics::Archive archive) {
+  for (const auto& [month, statement] : state.months.statements) {
+    const auto& archived = archive.try_emplace({month, statement.since}, statement).first->second;
+    require(archived == statement, "a closed month has changed");
+  }
+  std::map<metrics::SeriesKey, std::uint64_t> stated;
+  for (const auto& month : archive) {
+    for (const auto& [item, amount] : month.second.rows()) stated[{item.kind, item.job_namespace}] += amount;
+  }
+  for (const auto& [key, series] : state.series) stated[key] -= sum(series.totals.held);
+  for (const auto& difference : stated)
+    require(difference.second == 0, "the statements differ from the counters");
+}
+
 void check_the_end(const metrics::AllTotals& shown, const metrics::LiveJobs& live, const Truths& truths,
                    Exact exact) {
   for (const auto& [key, truth] : truths) {

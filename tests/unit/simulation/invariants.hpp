@@ -28,4 +28,7 @@ struct Exact {
 void check_the_end(const metrics::AllTotals& shown, const metrics::LiveJobs& live, const Truths& truths,
                    Exact exact);
 
+/// The months add up to the counters of held time, and none changes once it is archived.
+void check_statements(const metrics::LedgerState& state, metrics::Archive archive);
+
 }  // namespace simulation

@@ -170,6 +170,16 @@ void ModelExporter::end_request(Connection& connection, int status) const {
                                                world_.now.steady));
 }
 
+void ModelExporter::step_archive() {
+  if (!archived_.empty()) {
+    tracker_.ledger().months().forget(std::exchange(archived_, {}));
+    tracker_.ledger().touch();
+  } else if (shown() && !world_.fault()) {
+    archived_ = shown()->months.closed();
+    if (!archived_.empty()) world_.archive = merged(world_.archive, archived_);
+  }
+}
+
 void ModelExporter::step_store() {
   if (answered_) {
     hear_date(std::chrono::minutes(world_.skewed ? 10 : 0));

@@ -25,6 +25,7 @@ struct World {
 
   /// Whether a second API server, whose clock is ten minutes ahead, answers the requests for the ledger.
   bool skewed = false;
+  metrics::Archive archive{};
 
   void pass(std::chrono::milliseconds time) {
     const auto before = std::chrono::floor<std::chrono::seconds>(now.steady);
@@ -45,6 +46,8 @@ class ModelExporter {
   /// Moves one request on by one step.
   void step_feed(metrics::FeedId id);
   void step_store();
+  /// Writes the closed months to the archive, or takes the reply to that.
+  void step_archive();
   /// Delivers all that the open watches have, but for those of pods unless `pods_too`.
   void drain(bool pods_too);
   /// Takes every step that is due, promptly.
@@ -99,6 +102,7 @@ class ModelExporter {
   metrics::Instant ticked_at_;
   std::optional<metrics::StoreRequest> sent_;
   std::optional<metrics::StoreReply> answered_;
+  std::map<metrics::Stamp, metrics::Statement> archived_;
 };
 
 }  // namespace simulation

@@ -32,7 +32,10 @@ class Schedule {
       : weather_(static_cast<Weather>(seed % 5)),
         world_{Dice(seed), ModelServer({weather_ != Weather::nothing_hidden, !keeps_history(),
                                         keeps_history(), seed % 10 != 0})},
-        prompt_pods_(seed % 10 == 5) {}
+        prompt_pods_(seed % 10 == 5) {
+    // Most schedules cross the end of a month.
+    world_.now.wall = metrics::month_of(world_.now.wall, 1) - 1s * world_.dice.below(300);
+  }
 
   void run() {
     // History starts at the first cursors: what comes and goes before them is unknowable.
@@ -132,6 +135,7 @@ class Schedule {
     if (replica.frozen_until <= world_.now.steady) {
       dice.percent(25) ? replica.process->step_store()
                        : replica.process->step_feed(dice.below(replica.process->feeds()));
+      if (dice.percent(5)) replica.process->step_archive();
       check(replica);
     }
     for (auto& one : replicas_) {
@@ -160,6 +164,7 @@ class Schedule {
     const auto stored = world_.server.stored();
     require(stored && none_below(metrics::Committed::of({}, stored->state, 0)->totals, shown->totals),
             "a crash now would take a shown total back");
+    check_statements(stored->state, world_.archive);
   }
 
   Weather weather_;

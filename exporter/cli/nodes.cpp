@@ -1,0 +1,125 @@
+#include "exporter/cli/nodes.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <iostream>
+
+#include "exporter/base/job_row.hpp"
+#include "exporter/cli/gather.hpp"
+#include "exporter/cli/inspect.hpp"
+#include "exporter/report/bill.hpp"
+#include "json/writer.hpp"
+
+namespace exporter {
+namespace {
+
+using namespace metrics;
+
+struct NodeLine {
+  bool suspect = false;
+  bool faulty = false;
+  std::vector<std::string> evidence;
+  std::set<std::string> jobs;
+  std::uint64_t stalled = 0;
+};
+
+void add_faulty(std::map<Symbol, NodeLine>& lines, const Findings& findings) {
+  for (const auto& entry : findings.inventory->fleet().entries()) {
+    const auto& machine = entry.second.machine;
+    if (machine.fault.empty()) continue;
+    auto& line = lines[machine.name];
+    line.faulty = true;
+    line.evidence.push_back(
+        fmt::format("{} for {}", *machine.fault->reason, age_text(*machine.fault->since, findings.now)));
+  }
+  for (const auto& [uid, entry] : findings.inventory->jobs()) {
+    for (const auto* pod : findings.inventory->view(entry).pods) {
+      if (const auto line = lines.find(pod->node); line != lines.end() && pod->holds())
+        line->second.jobs.insert(*entry.job->job_namespace + '/' + entry.job->name);
+    }
+  }
+}
+
+void add_suspects(std::map<Symbol, NodeLine>& lines, const NodeBook& book, const Findings& findings) {
+  const auto& fleet = findings.inventory->fleet();
+  for (const auto& suspect : suspects(book, findings.now)) {
+    if (!fleet.entries().empty() && fleet.find(suspect.node) == nullptr) continue;
+    const auto& record = book.nodes.at(suspect.node);
+    auto& line = lines[suspect.node];
+    line.suspect = true;
+    std::uint32_t blamed = 0;
+    for (const auto& entry : record.blames) blamed += entry.second.count;
+    if (suspect.breaks_runs)
+      line.evidence.push_back(fmt::format("first to fail in {} of {} runs", blamed, blamed + record.spared));
+    if (suspect.faults_repeat) {
+      line.evidence.push_back(fmt::format("faults began {} and {} ago",
+                                          age_text(*record.faults.end()[-2], findings.now),
+                                          age_text(*record.faults.back(), findings.now)));
+    }
+  }
+  for (auto& [node, line] : lines) {
+    const auto record = book.nodes.find(node);
+    if (record == book.nodes.end()) continue;
+    for (const auto& hit : record->second.hits) line.jobs.insert(hit.job);
+    line.stalled = record->second.stalled;
+  }
+}
+
+std::string nodes_json(const std::map<Symbol, NodeLine>& lines) {
+  const auto texts = [](const auto& values) {
+    std::vector<std::string> quoted;
+    std::ranges::transform(values, std::back_inserter(quoted), json::quote);
+    return json::array(quoted);
+  };
+  std::vector<std::string> objects;
+  for (const auto& [node, line] : lines) {
+    json::Object object;
+    object.text("node", *node)
+        .flag("suspect", line.suspect)
+        .flag("faulty", line.faulty)
+        .raw("evidence", texts(line.evidence));
+    objects.push_back(
+        object.raw("jobs", texts(line.jobs)).raw("stalled_hours", hours_text(line.stalled, 4)).str());
+  }
+  return json::Object().raw("nodes", json::array(objects)).str();
+}
+
+}  // namespace
+
+int nodes(const Options& options) {
+  auto findings = gather(options);
+  std::erase_if(findings.notes, [](const auto& note) {
+    return !note.starts_with("reasons") && !note.starts_with("the ledger");
+  });
+  std::map<Symbol, NodeLine> lines;
+  add_faulty(lines, findings);
+  if (findings.node_book) {
+    add_suspects(lines, *findings.node_book, findings);
+  } else {
+    findings.notes.emplace_back(
+        "the ledger cannot be read, so suspects are not shown: check --state-namespace and your rights");
+  }
+  if (findings.inventory->fleet().entries().empty())
+    findings.notes.emplace_back("no Node can be seen, so faults are not shown");
+  if (options.command.output != "table") {
+    print_structured(nodes_json(lines), options.command.output);
+  } else if (lines.empty()) {
+    findings.notes.emplace_back("no suspect or faulty node found");
+  } else {
+    std::vector<Row> rows{{"NODE", "STATUS", "EVIDENCE", "STALLED-HOURS", "JOBS"}};
+    for (const auto& [node, line] : lines) {
+      rows.push_back({*node,
+                      line.suspect && line.faulty ? "suspect,faulty"
+                      : line.suspect              ? "suspect"
+                                                  : "faulty",
+                      fmt::format("{}", fmt::join(line.evidence, "; ")), hours_text(line.stalled, 1),
+                      fmt::format("{}", fmt::join(line.jobs, ","))});
+    }
+    std::cout << text_table(std::move(rows));
+  }
+  finish_output(findings.notes);
+  return options.command.exit_code && !lines.empty() ? problem_status : 0;
+}
+
+}  // namespace exporter

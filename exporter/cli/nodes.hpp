@@ -1,0 +1,10 @@
+#pragma once
+
+#include "exporter/base/options.hpp"
+
+namespace exporter {
+
+/// Runs the `nodes` command, and returns its exit status.
+int nodes(const Options& options);
+
+}  // namespace exporter

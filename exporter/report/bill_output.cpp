@@ -1,0 +1,98 @@
+#include "exporter/report/bill_output.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "exporter/base/job_row.hpp"
+#include "json/writer.hpp"
+
+namespace exporter {
+namespace {
+
+/// Enough to tell single seconds apart.
+constexpr unsigned exact_decimals = 4;
+
+std::string csv_cell(const std::string& value) {
+  auto text = printable(value);
+  if (text.find_first_not_of(' ') < text.size() && text.find_first_not_of(' ') == text.find_first_of("=+-@"))
+    text.insert(0, "'");
+  if (text.find_first_of(",;\"") == std::string::npos) return text;
+  std::string quoted = "\"";
+  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + '"';
+}
+
+std::string lines_json(std::span<const std::string> columns, const std::vector<Line>& lines) {
+  std::vector<std::string> objects;
+  for (const auto& line : lines) {
+    json::Object object;
+    for (std::size_t i = 0; i < columns.size(); ++i) object.text(columns[i], line.cells[i]);
+    object.raw("hours", hours_text(line.time, exact_decimals));
+    objects.push_back(object.raw("cost", line.cost ? money_text(*line.cost) : "null").str());
+  }
+  return json::array(objects);
+}
+
+}  // namespace
+
+std::string bill_table(const Bill& bill) {
+  const bool priced =
+      std::ranges::any_of(bill.totals, [](const Line& line) { return line.cost.has_value(); });
+  std::vector<Row> rows{bill.columns};
+  rows.front().emplace_back("hours");
+  if (priced) rows.front().push_back(bill.currency.empty() ? "cost" : "cost (" + bill.currency + ")");
+  for (auto& title : rows.front())
+    std::ranges::transform(title, title.begin(), [](char c) {
+      return c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
+    });
+  const auto add = [&](Row row, const Line& line) {
+    row.push_back(hours_text(line.time, 2));
+    if (priced) row.push_back(line.cost ? money_text(*line.cost) : "-");
+    rows.push_back(std::move(row));
+  };
+  for (const auto& line : bill.lines) add(line.cells, line);
+  for (const auto& total : bill.columns.size() > 1 ? bill.totals : std::vector<Line>()) {
+    Row row(bill.columns.size(), " ");
+    row.front() = "TOTAL";
+    row.back() = total.cells.front();
+    add(std::move(row), total);
+  }
+  // Figures line up at the right.
+  for (auto column = bill.columns.size(); column < rows.front().size(); ++column) {
+    std::size_t widest = 0;
+    for (const auto& row : rows) widest = std::max(widest, row[column].size());
+    for (auto& row : rows) row[column].insert(0, widest - row[column].size(), ' ');
+  }
+  auto text = bill.lines.empty() ? "No accelerator was held.\n" : text_table(std::move(rows));
+  text += '\n';
+  for (const auto& note : bill.notes) text += "Note: " + printable(note) + ".\n";
+  return text;
+}
+
+std::string bill_csv(const Bill& bill) {
+  auto text = fmt::format("{},hours,cost\n", fmt::join(bill.columns, ","));
+  for (const auto& line : bill.lines) {
+    for (const auto& cell : line.cells) text += csv_cell(cell) + ',';
+    text += fmt::format("{},{}\n", hours_text(line.time, exact_decimals),
+                        line.cost ? money_text(*line.cost) : "");
+  }
+  return text;
+}
+
+std::string bill_json(const Bill& bill) {
+  std::vector<std::string> notes;
+  std::ranges::transform(bill.notes, std::back_inserter(notes), json::quote);
+  json::Object object;
+  object.text("month", month_text(bill.month))
+      .text("since", time_text(*bill.since))
+      .text("until", time_text(*bill.until));
+  object.raw("gap_seconds", std::to_string(bill.gap_seconds))
+      .raw("currency", bill.currency.empty() ? "null" : json::quote(bill.currency));
+  object.raw("rows", lines_json(bill.columns, bill.lines))
+      .raw("totals", lines_json(std::span(bill.columns).last(1), bill.totals));
+  return object.raw("notes", json::array(notes)).str();
+}
+
+}  // namespace exporter

@@ -1,0 +1,174 @@
+#include "exporter/report/prices.hpp"
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <charconv>
+#include <set>
+
+#include "json/marked.hpp"
+#include "json/timestamp.hpp"
+#include "metrics/kinds/fields.hpp"
+
+namespace exporter {
+namespace {
+
+using json::Marked;
+using metrics::fields::contains;
+using metrics::fields::lower;
+
+[[noreturn]] void refuse(const Marked& value, std::string_view why) {
+  throw json::Error(fmt::format("line {}: {}", value.line, why));
+}
+
+std::string text_of(const Marked& value, std::string_view key) {
+  const auto first = value.text.find_first_not_of(" \t");
+  if (value.type != Marked::Type::text || first == std::string::npos)
+    refuse(value, fmt::format("{} needs one value", key));
+  return value.text.substr(first, value.text.find_last_not_of(" \t") - first + 1);
+}
+
+bool is_digits(std::string_view text) {
+  return text.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+std::uint64_t read_price(const Marked& value) {
+  const auto text = text_of(value, "hour");
+  const auto point = std::min(text.find('.'), text.size());
+  auto fraction = text.substr(std::min(point + 1, text.size()));
+  fraction.erase(fraction.find_last_not_of('0') + 1);
+  if (!is_digits(text.substr(0, point)) || !is_digits(fraction) || text == "." || point > 9 ||
+      fraction.size() > 6)
+    refuse(value,
+           fmt::format("\"{}\" is not a price: write a number such as 4.50, with up to six decimals", text));
+  fraction.resize(6, '0');
+  return std::stoull(text.substr(0, point) + fraction);
+}
+
+metrics::Capacity read_capacity(const Marked& value) {
+  const auto letters = [](std::string text) {
+    std::erase_if(text, [](char c) { return !metrics::is_alphanumeric(c); });
+    return lower(text);
+  };
+  for (const auto capacity : metrics::all<metrics::Capacity>) {
+    if (letters(std::string(name(capacity))) == letters(text_of(value, "capacity"))) return capacity;
+  }
+  refuse(value, fmt::format("\"{}\" is not a capacity: write on-demand, spot or reserved", value.text));
+}
+
+/// Calls `take` with each key, in lower case, and its value.
+template <class Take>
+void each_member(const Marked& map, Take take) {
+  std::set<std::string> seen;
+  for (std::size_t i = 0; i < map.children.size(); i += 2) {
+    const auto& key = map.children[i];
+    if (!seen.insert(lower(key.text)).second) refuse(key, fmt::format("{} is given twice", key.text));
+    if (take(lower(key.text), map.children[i + 1])) continue;
+    // In braces, YAML takes the comma of 4,50 for the start of another key.
+    if (i > 0 && is_digits(key.text) && !key.text.empty())
+      refuse(key, fmt::format("\"{},{}\" is not a price: write a decimal point", map.children[i - 1].text,
+                              key.text));
+    refuse(key, fmt::format(
+                    "\"{}\" is not a key: the file has currency and prices, and a price has model, resource, "
+                    "capacity, from and hour",
+                    key.text));
+  }
+}
+
+PriceRule read_rule(const Marked& entry) {
+  if (entry.type != Marked::Type::map) refuse(entry, "a price looks like {model: \"*H100*\", hour: 4}");
+  PriceRule rule{entry.line};
+  std::optional<std::uint64_t> hour;
+  each_member(entry, [&](const std::string& key, const Marked& value) {
+    if (key == "model" || key == "resource") {
+      (key == "model" ? rule.model : rule.resource) = lower(text_of(value, key));
+    } else if (key == "capacity") {
+      rule.capacity = read_capacity(value);
+    } else if (key == "from") {
+      const auto month = parse_month(text_of(value, key));
+      if (!month)
+        refuse(value,
+               fmt::format("\"{}\" is not a month, or its first day: write it as 2027-01", value.text));
+      rule.from = *month;
+    } else if (key == "hour") {
+      hour = read_price(value);
+    } else {
+      return false;
+    }
+    return true;
+  });
+  if (!hour) refuse(entry, "this price has no hour");
+  rule.hour = *hour;
+  return rule;
+}
+
+bool matches(const std::string& pattern, const std::string& text) {
+  return pattern.empty() || ::fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
+}
+
+/// A pattern names a slice if it says so itself, and would not also match the whole device.
+bool may_price(const PriceRule& rule, const std::string& resource, const std::string& model) {
+  const auto is_part = [&](std::string_view word) { return contains(resource, word); };
+  const bool own_resource = resource == metrics::folded ||
+                            std::ranges::any_of(std::array{"/mig", "mig.", "shared", "vgpu", "sgpu", "vmlu",
+                                                           "vxpu", "px_nps", "drs-gcu", "/1-"},
+                                                is_part);
+  if (own_resource) return !matches(rule.resource, resource.substr(0, resource.find('/')) + "/gpu");
+  return std::ranges::all_of(std::array{"mig", "shared"}, [&](const char* word) {
+    return !contains(model, std::string("-") + word) || contains(rule.model, word);
+  });
+}
+
+}  // namespace
+
+const PriceRule* Prices::find(const metrics::Symbol& resource, const metrics::Hardware& hardware,
+                              metrics::Time month) const {
+  const auto name = lower(*resource);
+  const auto model = lower(*hardware.model);
+  const auto found = std::ranges::find_if(rules, [&](const PriceRule& rule) {
+    return month >= rule.from && rule.capacity.value_or(hardware.capacity) == hardware.capacity &&
+           matches(rule.model, model) && matches(rule.resource, name) && may_price(rule, name, model);
+  });
+  return found == rules.end() ? nullptr : &*found;
+}
+
+Prices read_prices(std::string_view bytes) {
+  Prices prices;
+  for (const auto& document : json::read_marked(bytes)) {
+    if (document.type == Marked::Type::text && document.text.empty()) continue;
+    if (document.type != Marked::Type::map)
+      refuse(document, "the file must have the key prices, with a list");
+    each_member(document, [&](const std::string& key, const Marked& value) {
+      if (key == "currency") prices.currency = text_of(value, key);
+      if (key != "prices") return key == "currency";
+      if (value.type != Marked::Type::list) refuse(value, "prices must be a list");
+      for (const auto& entry : value.children) {
+        if (entry.type != Marked::Type::text || !entry.text.empty()) prices.rules.push_back(read_rule(entry));
+      }
+      return true;
+    });
+  }
+  if (prices.rules.empty()) throw json::Error("it has no prices");
+  return prices;
+}
+
+std::optional<metrics::Time> parse_month(std::string_view text) {
+  std::vector<int> numbers;
+  for (const char *next = text.data(), *const end = next + text.size(); next != end;) {
+    const auto [after, error] = std::from_chars(next, end, numbers.emplace_back());
+    if (error != std::errc{} || (after != end && (after + 1 == end || !contains("-/.", {after, 1}))))
+      return std::nullopt;
+    next = after == end ? end : after + 1;
+  }
+  if (numbers.size() == 3 && numbers[2] == 1) numbers.pop_back();
+  if (numbers.size() != 2) return std::nullopt;
+  // A year has four digits, so either order is clear.
+  const auto [month, year] = std::minmax(numbers[0], numbers[1]);
+  if (month < 1 || month > 12 || year < 1970 || year > 2105) return std::nullopt;
+  return std::chrono::sys_days(std::chrono::year(year) / month / 1);
+}
+
+std::string month_text(metrics::Time month) { return json::date_and_time(month).substr(0, 7); }
+
+}  // namespace exporter

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "metrics/ledger/statement.hpp"
+
+namespace exporter {
+
+/// Prices are whole millionths of the currency, so that money is exact.
+inline constexpr std::uint64_t price_unit = 1'000'000;
+
+struct PriceRule {
+  std::size_t line = 0;
+  /// Shell patterns, in lower case. An empty one matches anything.
+  std::string model{};
+  std::string resource{};
+  std::optional<metrics::Capacity> capacity{};
+  /// The first month for which it holds.
+  metrics::Time from{};
+  std::uint64_t hour = 0;
+};
+
+struct Prices {
+  std::string currency;
+  std::vector<PriceRule> rules;
+
+  /// The first rule that matches; null if none does.
+  [[nodiscard]] const PriceRule* find(const metrics::Symbol& resource, const metrics::Hardware& hardware,
+                                      metrics::Time month) const;
+};
+
+/// Throws `json::Error`, with the line.
+[[nodiscard]] Prices read_prices(std::string_view bytes);
+
+/// The first second of a month such as `2027-01`. Nothing for other text.
+[[nodiscard]] std::optional<metrics::Time> parse_month(std::string_view text);
+[[nodiscard]] std::string month_text(metrics::Time month);
+
+}  // namespace exporter

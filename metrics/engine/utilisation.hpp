@@ -1,0 +1,28 @@
+#pragma once
+
+#include <map>
+
+#include "metrics/engine/billing.hpp"
+
+namespace metrics {
+
+enum class Use : std::uint8_t { jobs, other, down, idle };
+template <>
+inline constexpr auto names<Use> = name_list("jobs", "other", "down", "idle");
+
+/// What the nodes' accelerators are used for, in hundredths of a device. The uses add up to what the nodes
+/// have.
+using Utilisation = std::map<Statement::Device, Per<Use, std::int64_t>>;
+
+/// What is shown of the cluster besides its jobs.
+struct Surroundings {
+  /// Empty unless all pods and the nodes are watched.
+  Utilisation utilisation{};
+  std::vector<Suspect> suspects{};
+};
+
+/// `meter` must be of all pods. Only the nodes for which `counts` holds are added.
+[[nodiscard]] Utilisation utilisation(const Fleet& fleet, const Meter& meter, const Billing& billing,
+                                      const std::function<bool(const Machine&)>& counts);
+
+}  // namespace metrics

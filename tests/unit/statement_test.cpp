@@ -1,0 +1,123 @@
+#include <doctest/doctest.h>
+#include <fmt/core.h>
+
+#include "exporter/report/bill_output.hpp"
+#include "metrics/ledger/format.hpp"
+#include "metrics/ledger/months.hpp"
+#include "tests/unit/examples.hpp"
+
+using namespace examples;
+using namespace exporter;
+using namespace metrics;
+
+namespace {
+
+constexpr std::uint64_t gpu_hour = 3'600 * one_device;
+
+Item item(const std::string& where, const std::string& team, const char* model = "NVIDIA-H100-80GB-HBM3",
+          Capacity capacity = Capacity::on_demand, const char* resource = "nvidia.com/gpu") {
+  return {where,    "PyTorchJob",      "main",           Labels{{"label_team", team}},
+          resource, {model, capacity}, Activity::running};
+}
+
+std::uint64_t sum(const Statement& statement) {
+  std::uint64_t total = 0;
+  for (const auto& row : statement.rows()) total += row.second;
+  return total;
+}
+
+std::string csv(const Statement& statement, std::vector<std::string> by, std::string_view price_file) {
+  const auto prices = read_prices(price_file);
+  return bill_csv(make_bill({&statement, 1}, {new_year, std::move(by), false, {}, &prices}));
+}
+
+std::string refusal(std::string_view price_file) {
+  return failure_of<json::Error>([&] { static_cast<void>(read_prices(price_file)); });
+}
+
+}  // namespace
+
+TEST_CASE("time is split at the end of a month, and what is reported late goes to the first open one") {
+  Months months;
+  const auto add = [&](Time from, Time until) {
+    months.each(from, until, [](Statement& statement, Time begin, Time end) {
+      statement.add(item("team", "speech"), static_cast<std::uint64_t>((end - begin).count()));
+    });
+  };
+  add(new_year - 10s, new_year + 5s);
+  CHECK(months.close(new_year + 5s));
+  add(new_year - 2s, new_year);
+  CHECK(sum(months.statements.at(month_of(new_year, -1))) == 10);
+  CHECK(sum(months.statements.at(new_year)) == 7);
+  CHECK(months.closed().size() == 1);
+}
+
+TEST_CASE("13 months of 2,000 rows are kept, and archiving one twice changes nothing") {
+  Statement statement;
+  for (int i = 0; i < 2'000; ++i)
+    statement.add(item(fmt::format("research-{}", i % 100), fmt::format("team-{}", i / 20)),
+                  100'000 * gpu_hour);
+  CHECK(statement.rows().size() == 2'000);
+  CHECK(std::ranges::count(statement.rows(), Symbol(folded),
+                           [](const auto& row) { return row.first.queue; }) == 0);
+  Archive archive;
+  for (int month = 0; month < 13; ++month)
+    archive = merged(archive, {{month_of(new_year, month), statement}});
+  CHECK(archive.size() == 13);
+  CHECK(decode_archive(encode_archive(archive)) == archive);
+  CHECK(merged(archive, {{new_year, statement}}) == archive);
+}
+
+TEST_CASE("a full statement folds and drops no second, and one namespace cannot fill it") {
+  Statement statement;
+  for (int i = 0; i < 20'000; ++i) statement.add(item("noisy", fmt::format("{:x>63}", i)), 1);
+  statement.add(item("quiet", "speech"), 1);
+  CHECK(statement.rows().contains(item("quiet", "speech")));
+  for (int i = 0; i < 20'000; ++i) statement.add(item(fmt::format("{:n>63}", i), "speech"), 1);
+  CHECK(sum(statement) == 40'001);
+  CHECK(statement.pack().size() <= Statement::max_bytes);
+  CHECK(sum(statement.coarsened()) == 40'001);
+}
+
+TEST_CASE("the first price that matches wins, and a slice never gets that of a whole GPU") {
+  Statement statement;
+  statement.add(item("a", "x"), 3 * gpu_hour);
+  statement.add(item("b", "x", "NVIDIA-H100-80GB-HBM3", Capacity::spot), 2 * gpu_hour);
+  statement.add(item("c", "x", "NVIDIA-H100-80GB-HBM3-MIG-1g.10gb"), gpu_hour);
+  statement.add(item("d", "x", "NVIDIA-H100-80GB-HBM3", Capacity::on_demand, "nvidia.com/mig-1g.10gb"),
+                gpu_hour);
+  CHECK(csv(statement, {"namespace"}, R"(
+prices:
+  - {model: "*h100*", capacity: Spot, hour: 1.5}
+  - {model: "*H100*", from: 2026-02, hour: 3.5}
+  - {model: "*H100*", hour: 4})") ==
+        "namespace,resource,hours,cost\n"
+        "a,nvidia.com/gpu,3.0000,12.00\n"
+        "b,nvidia.com/gpu,2.0000,3.00\n"
+        "c,nvidia.com/gpu,1.0000,\n"
+        "d,nvidia.com/mig-1g.10gb,1.0000,\n");
+}
+
+TEST_CASE("money is rounded once, after adding up") {
+  Statement statement;
+  // Each of these seconds costs a ninth of a cent.
+  for (int i = 0; i < 450; ++i) statement.add(item("a", std::to_string(i)), one_device);
+  CHECK(mentions(csv(statement, {"namespace"}, "prices: [{hour: 4}]"), "a,nvidia.com/gpu,0.1250,0.50\n"));
+}
+
+TEST_CASE("no cell starts a formula") {
+  Statement statement;
+  statement.add(item("a", "=1+1"), gpu_hour);
+  CHECK(mentions(csv(statement, {"label_team"}, "prices: [{hour: 4}]"), "\n'=1+1,"));
+}
+
+TEST_CASE("a price file that is unclear is refused with its line") {
+  CHECK(mentions(refusal("prices:\n- {model: a, hour: 4,50}"), "line 2: \"4,50\" is not a price"));
+  CHECK(mentions(refusal("prices:\n- model: a\n  hour: 4,50"), "line 3: \"4,50\" is not a price"));
+  CHECK(mentions(refusal("prices:\n- hour: -1"), "line 2: \"-1\" is not a price"));
+  CHECK(mentions(refusal("prices:\n- {hours: 4}"), "line 2: \"hours\" is not a key"));
+  CHECK(mentions(refusal("prices:\n- {model: a}"), "line 2: this price has no hour"));
+  CHECK(mentions(refusal("prices:\n- {from: 2027-01-15, hour: 1}"), "is not a month"));
+  CHECK(refusal("Currency: EUR\r\nPrices:\r\n\r\n- {From: 01/2027, Capacity: On Demand, Hour: 4.50}\r\n")
+            .empty());
+}
