@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "json/timestamp.hpp"
+#include "json/writer.hpp"
 #include "metrics/kinds/registry.hpp"
 
 namespace exporter {
@@ -64,6 +65,15 @@ std::string framework_text(const metrics::Kind& kind) {
 }
 
 std::string time_text(metrics::Time time) { return json::date_and_time(time) + 'Z'; }
+
+std::string time_json(metrics::Stamp time) { return time ? json::quote(time_text(*time)) : "null"; }
+
+std::string hours_json(const metrics::Accelerators& time_held) {
+  json::Object object;
+  for (const auto& [resource, time] : time_held)
+    object.raw(*resource, fmt::format("{:.4f}", metrics::devices(time) / 3'600));
+  return object.str();
+}
 
 std::string age_text(metrics::Time then, metrics::Time now) {
   const auto seconds = std::max<std::int64_t>((now - then).count(), 0);

@@ -30,6 +30,10 @@ inline constexpr std::array counter_columns{metrics::Counter::created, metrics::
 [[nodiscard]] std::string framework_text(const metrics::Kind& kind);
 /// RFC 3339.
 [[nodiscard]] std::string time_text(metrics::Time time);
+/// The same as a JSON value, which is `null` for an unknown time.
+[[nodiscard]] std::string time_json(metrics::Stamp time);
+/// A JSON object with the hours of each resource.
+[[nodiscard]] std::string hours_json(const metrics::Accelerators& time_held);
 /// As kubectl shows it, such as `45s`, `12m`, `5h` or `3d`.
 [[nodiscard]] std::string age_text(metrics::Time then, metrics::Time now);
 

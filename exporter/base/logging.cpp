@@ -73,7 +73,7 @@ void log_journal(const metrics::Journal& journal) {
         "held time is put down to \"other\"",
         *where);
   }
-  if (journal.entries.empty()) return;
+  if (journal.entries.empty() && journal.incidents.empty()) return;
   spdlog::flush_on(spdlog::level::off);
   for (const auto& [series, job_name, uid, counts, time_held] : journal.entries) {
     for (const auto counter : metrics::all<metrics::Counter>) {
@@ -84,6 +84,11 @@ void log_journal(const metrics::Journal& journal) {
           *series.kind, *series.job_namespace, job_name, uid == metrics::Uid() ? "" : uid.str(),
           ends && !time_held.empty() ? " accelerator_held_seconds=" + accelerators_text(time_held) : "");
     }
+  }
+  for (const auto& one : journal.incidents) {
+    spdlog::info("{} kind={} namespace={} name={} uid={} cause={} pod={} node={} exit_code={}",
+                 name(one.type), *one.series.kind, *one.series.job_namespace, one.job_name, one.uid.str(),
+                 name(one.cause), one.pod, *one.node, one.exit_code);
   }
   if (journal.omitted > 0) spdlog::warn("{} more changes were counted, too many to log", journal.omitted);
   spdlog::default_logger_raw()->flush();

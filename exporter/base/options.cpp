@@ -9,6 +9,10 @@
 #include <algorithm>
 #include <charconv>
 
+#include "json/parser.hpp"
+#include "json/timestamp.hpp"
+#include "json/writer.hpp"
+
 namespace exporter {
 namespace {
 
@@ -24,6 +28,7 @@ struct Typed {
   std::vector<std::string> files;
   std::vector<std::string> node_faults;
   std::string selector;
+  std::string since;
   std::string auth;
   std::string commit_interval = "1s";
   std::string per_job;
@@ -61,27 +66,46 @@ std::vector<std::string> entries(const std::vector<std::string>& lists) {
   return all;
 }
 
-metrics::Duration parse_duration(std::string_view flag, std::string_view text) {
-  constexpr std::array<std::pair<std::string_view, double>, 4> units{
-      {{"ms", 1e-3}, {"s", 1}, {"m", 60}, {"h", 3600}}};
-  double seconds = 0;
-  auto rest = text;
-  while (!rest.empty()) {
+/// Such as 1m30s. Nothing for other text, and for more than a century.
+std::optional<metrics::Duration> parse_duration(std::string_view text) {
+  constexpr std::array<std::pair<std::string_view, double>, 6> units{
+      {{"ms", 1e-3}, {"s", 1}, {"m", 60}, {"h", 3'600}, {"d", 86'400}, {"w", 604'800}}};
+  std::chrono::duration<double> sum{};
+  while (!text.empty()) {
     double number = 0;
     const auto [end, error] =
-        std::from_chars(rest.data(), rest.data() + rest.size(), number, std::chars_format::fixed);
-    const auto after = rest.substr(static_cast<std::size_t>(end - rest.data()));
+        std::from_chars(text.data(), text.data() + text.size(), number, std::chars_format::fixed);
+    const auto after = text.substr(static_cast<std::size_t>(end - text.data()));
     const auto* unit =
         std::ranges::find_if(units, [&](const auto& entry) { return after.starts_with(entry.first); });
-    if (error != std::errc{} || number < 0 || unit == units.end()) break;
-    seconds += number * unit->second;
-    rest = after.substr(unit->first.size());
+    if (error != std::errc{} || number < 0 || unit == units.end()) return std::nullopt;
+    sum += std::chrono::duration<double>(number * unit->second);
+    text = after.substr(unit->first.size());
   }
-  const bool in_range = seconds >= 0.001 && seconds <= 24 * 3600;
-  if (!rest.empty() || !in_range) {
-    reject(flag, text, "a duration from 1ms to 24h, such as 500ms, 5s or 1m30s");
+  if (sum.count() > 0 && sum < std::chrono::years(100)) return std::chrono::round<metrics::Duration>(sum);
+  return std::nullopt;
+}
+
+void check_history(Options& options, const Typed& typed) {
+  auto& command = options.command;
+  if (!options.history && (!typed.since.empty() || !command.node.empty()))
+    throw UsageError("--since and --node need --history");
+  if (options.history && command.ledger) throw UsageError("--history cannot be combined with --ledger");
+  if (options.history && options.read_only && command.name == Command::Name::serve)
+    throw UsageError("--history cannot be combined with --read-only: it needs the ledger, and writes");
+  command.within = parse_duration(CLI::detail::to_lower(typed.since));
+  if (typed.since.empty() || command.within) return;
+  // What is left out of a time is that of midnight in UTC.
+  const std::string midnight = "0000-00-00T00:00:00Z";
+  auto time = typed.since + midnight.substr(std::min(typed.since.size(), midnight.size()));
+  std::ranges::replace(time, ' ', 'T');
+  try {
+    json::Parser parser;
+    command.since = json::timestamp(parser.parse(json::quote(time)));
+  } catch (const json::Error&) {
+    reject("--since", typed.since,
+           "an age such as 12h or 7d, or a time such as 2027-01-31 or 2027-01-31T08:00:00Z");
   }
-  return std::chrono::round<metrics::Duration>(std::chrono::duration<double>(seconds));
 }
 
 void parse_listen_address(const std::string& text, WebOptions& web) {
@@ -139,7 +163,8 @@ metrics::AcceleratorNames parse_accelerators(const std::vector<std::string>& lis
   return names;
 }
 
-void declare_commands(CLI::App& app, Command& command, Typed& typed) {
+void declare_commands(CLI::App& app, Options& options, Typed& typed) {
+  auto& command = options.command;
   app.option_defaults()->group("Options");
   app.require_subcommand(0, 1);
   const auto add_command = [&](const char* word, Command::Name name, const char* help) {
@@ -166,6 +191,14 @@ void declare_commands(CLI::App& app, Command& command, Typed& typed) {
   inspect->add_flag("--no-headers", command.no_headers, "Leave out the table's first line");
   inspect->add_flag("--ledger", command.ledger,
                     "Print the stored ledger, or a saved copy of its ConfigMap, instead");
+  inspect->add_flag("--history", options.history,
+                    "List the jobs that have ended or were interrupted, also if they are gone");
+  inspect
+      ->add_option("--since", typed.since,
+                   "With --history: an age such as 12h or 7d, or a date or time in UTC")
+      ->option_text("WHEN");
+  inspect->add_option("--node", command.node, "With --history: only jobs that lost a replica there first")
+      ->option_text("NAME");
 
   auto* explain = add_command("explain", Command::Name::explain,
                               "Tell why one job has not started, is stuck or has failed");
@@ -230,6 +263,8 @@ void declare(CLI::App& app, Options& options, Typed& typed) {
   value("--commit-interval", typed.commit_interval, "DURATION",
         "Least time between ledger writes. Default: 1s");
   app.add_flag("--read-only", options.read_only, "Count in memory; neither read nor write the stored ledger");
+  app.add_flag("--history", options.history,
+               "Keep the story of each job in a ConfigMap of its own namespace");
   app.add_flag("--leader-elect", options.leader_elect, "Let replicas stand by on a Lease");
 
   app.option_defaults()->group("Metrics");
@@ -260,7 +295,7 @@ void declare(CLI::App& app, Options& options, Typed& typed) {
   value("--log.format", options.log_format, "FORMAT", "text (default) or json, on standard error")
       ->check(CLI::IsMember({"text", "json"}));
 
-  declare_commands(app, options.command, typed);
+  declare_commands(app, options, typed);
 }
 
 std::set<std::string> choices_of(const CLI::Option& flag) {
@@ -318,7 +353,12 @@ void check(Options& options, const Typed& typed) {
   check_selection(options, typed);
   if (!options.state_namespace.empty()) check_name("--state-namespace", options.state_namespace, true);
   check_name("--state-name", options.state_name, false);
-  options.commit_interval = parse_duration("--commit-interval", typed.commit_interval);
+  check_history(options, typed);
+  options.commit_interval = parse_duration(typed.commit_interval).value_or(metrics::Duration());
+  if (options.commit_interval < std::chrono::milliseconds(1) ||
+      options.commit_interval > std::chrono::hours(24))
+    reject("--commit-interval", typed.commit_interval,
+           "a duration from 1ms to 24h, such as 500ms, 5s or 1m30s");
   options.exposition.job_labels = label_keys("--job-labels", typed.job_labels, options.reading.labels);
   options.exposition.cost_labels = label_keys("--cost-labels", typed.cost_labels, options.reading.labels);
   options.selection.namespace_labels =

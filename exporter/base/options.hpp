@@ -52,6 +52,10 @@ struct Command {
   bool no_headers = false;
   bool exit_code = false;
   bool ledger = false;
+  // Of `inspect --history`: an age or a time, and a node.
+  std::optional<metrics::Duration> within;
+  metrics::Stamp since;
+  std::string node;
   // Of `report`.
   std::string month;
   std::vector<std::string> by;
@@ -69,6 +73,8 @@ struct Options {
   std::string state_name{program_name};
   bool read_only = false;
   bool leader_elect = false;
+  /// The server keeps the jobs' history, and `inspect` lists it.
+  bool history = false;
   metrics::Duration commit_interval = std::chrono::seconds(1);
   metrics::ExpositionOptions exposition;
   WebOptions web;

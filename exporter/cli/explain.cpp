@@ -37,6 +37,27 @@ std::vector<const Finding*> find_jobs(const Findings& findings, const Command& c
   return found;
 }
 
+/// The same of the jobs that are gone: the newest in each namespace.
+std::vector<const Finding*> find_gone(const Findings& findings, const Command& command) {
+  const auto age = [](const Finding* one) {
+    return std::pair(one->entry->job.created.or_else(one->entry->updated), one->entry->updated);
+  };
+  std::map<metrics::Symbol, const Finding*> newest;
+  for (const auto& one : findings.gone) {
+    const auto& job = *one.report->job;
+    const bool by_pod = (one.failure && one.failure->pod == command.job) ||
+                        std::ranges::count(one.interruptions, command.job, &metrics::Incident::pod) > 0;
+    const auto& kind = job.name == command.job ? *metrics::find_kind(job.kind) : metrics::pod_kind();
+    if ((job.name != command.job && !by_pod) || (!command.kind.empty() && !is_called(kind, command.kind)))
+      continue;
+    auto& best = newest[job.job_namespace];
+    if (best == nullptr || age(best) < age(&one)) best = &one;
+  }
+  std::vector<const Finding*> found;
+  std::ranges::transform(newest, std::back_inserter(found), [](const auto& entry) { return entry.second; });
+  return found;
+}
+
 bool wants_colour() {
   const auto variable = [](const char* name) {
     const char* value = std::getenv(name);
@@ -51,7 +72,8 @@ int explain(const Options& options) {
   const auto& command = options.command;
   const auto& wanted = command.job;
   auto findings = gather(options);
-  const auto found = find_jobs(findings, command);
+  auto found = find_jobs(findings, command);
+  if (found.empty()) found = find_gone(findings, command);
   std::vector<std::string> names;
   for (const auto* one : found) {
     const auto& job = *one->report->job;
@@ -62,7 +84,8 @@ int explain(const Options& options) {
   if (found.empty()) {
     finish_output(findings.notes);
     throw std::runtime_error(
-        fmt::format("there is no training job {} in {}. The command inspect lists those that there are",
+        fmt::format("there is no training job {} in {}. The command inspect lists those that there are, and "
+                    "with --history those that there were",
                     wanted, findings.source));
   }
   if (!command.save.empty()) save(command.save, findings, {found.front(), 1});
@@ -73,8 +96,12 @@ int explain(const Options& options) {
   }
   // Researchers seldom have rights to every kind, and what is left out of other kinds is nothing to this job.
   const auto& report = *found.front()->report;
-  if (report.diagnosis)
-    std::erase_if(findings.notes, [](const auto& note) { return !note.starts_with("reasons"); });
+  const bool gone = findings.inventory->find(report.job->uid) == nullptr;
+  if (report.diagnosis || gone) {
+    std::erase_if(findings.notes, [&](const auto& note) {
+      return gone || (!note.starts_with("reasons") && !note.starts_with("the history"));
+    });
+  }
   finish_output(findings.notes);
   return options.command.exit_code && !report.problems().empty() ? problem_status : 0;
 }

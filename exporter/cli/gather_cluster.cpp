@@ -6,8 +6,11 @@
 #include <boost/asio/io_context.hpp>
 
 #include "exporter/base/cluster.hpp"
+#include "exporter/base/history_file.hpp"
 #include "exporter/base/watches.hpp"
 #include "exporter/cli/gather.hpp"
+#include "json/parser.hpp"
+#include "kubeapi/base/url.hpp"
 
 namespace exporter {
 namespace {
@@ -110,17 +113,55 @@ std::pair<kubeapi::ConfigMapValue::Reply, std::string> find_ledger(Cluster& clus
   return {std::move(reply), cluster.state_namespace()};
 }
 
-/// False also for a reader who may not know.
-bool is_missing(Cluster& cluster, const std::string& name) {
-  int status = 0;
+kubeapi::Response get(Cluster& cluster, std::string path) {
+  kubeapi::Response answer;
   auto& loop = cluster.client().loop();
-  const auto call =
-      cluster.client().send({.path = "/api/v1/namespaces/" + name}, {[&](const kubeapi::Response& response) {
-                              status = response.status;
-                              loop.stop();
-                            }});
+  const auto call = cluster.client().send({.path = std::move(path)}, {[&](kubeapi::Response response) {
+                                            answer = std::move(response);
+                                            loop.stop();
+                                          }});
   run(loop);
-  return status == 404;
+  return answer;
+}
+
+/// Returns false if the reader may not list them all.
+bool add_all_histories(Survey& survey, Cluster& cluster) {
+  json::Parser parser;
+  const auto path =
+      fmt::format("/api/v1/configmaps?limit=10&fieldSelector=metadata.name%3D{}&continue=", history_name);
+  for (std::string next;;) {
+    const auto response = get(cluster, path + kubeapi::url_encode(next));
+    if (!response.ok()) return false;
+    const auto page = parser.parse(response.body);
+    survey.add_document(page);
+    next = page["metadata"]["continue"].string();
+    if (next.empty()) return true;
+  }
+}
+
+/// Most commands do without a history that they may not read, and `inspect --history` says so.
+void add_histories(Survey& survey, Cluster& cluster, const Options& options,
+                   const metrics::Selection& selection) {
+  std::set<std::string> namespaces(selection.namespaces.begin(), selection.namespaces.end());
+  if (namespaces.empty()) {
+    if (add_all_histories(survey, cluster)) return;
+    namespaces = survey.namespaces_with_jobs();
+    namespaces.insert(cluster.default_namespace());
+    if (options.history)
+      survey.add_note("you may not list all histories, so namespaces without a job are left out");
+  }
+  json::Parser parser;
+  for (const auto& where : namespaces) {
+    const auto response =
+        get(cluster, fmt::format("/api/v1/namespaces/{}/configmaps/{}", where, history_name));
+    if (response.ok()) {
+      survey.add_document(parser.parse(response.body));
+    } else if (response.status != 404 &&
+               (options.history || options.command.name == Command::Name::explain)) {
+      survey.add_note(fmt::format("the history in ConfigMap {}/{} cannot be read: {}", where, history_name,
+                                  response.error));
+    }
+  }
 }
 
 }  // namespace
@@ -148,16 +189,19 @@ Findings gather_from_cluster(const Options& options) {
     survey.add_note(fmt::format("reasons may be less exact, as you may not list: {}",
                                 fmt::join(round->missing_evidence, ", ")));
   }
-  if (survey.has_jobs() || options.command.name == Command::Name::nodes) {
-    // Most readers may not see the ledger, and lose little by that.
-    if (const auto bytes = options.read_only ? std::nullopt : find_ledger(cluster, options).first.value)
-      survey.add_ledger(*bytes);
-  } else {
-    for (const auto& name : selection.namespaces) {
-      if (is_missing(cluster, name)) survey.add_note(fmt::format("namespace {} does not exist", name));
-    }
+  if (options.command.name != Command::Name::nodes) add_histories(survey, cluster, options, selection);
+  // Most readers may not see the ledger, and lose little by that.
+  if (const auto bytes = options.read_only ? std::nullopt : find_ledger(cluster, options).first.value)
+    survey.add_ledger(*bytes);
+  for (const auto& name : survey.has_jobs() ? std::vector<std::string>() : selection.namespaces) {
+    if (get(cluster, "/api/v1/namespaces/" + name).status == 404)
+      survey.add_note(fmt::format("namespace {} does not exist", name));
   }
   auto findings = std::move(survey).conclude(cluster.now().wall);
+  std::erase_if(findings.gone, [&](const Finding& one) {
+    return !selection.namespaces.empty() &&
+           std::ranges::count(selection.namespaces, *one.report->job->job_namespace) == 0;
+  });
   findings.source = selection.namespaces.empty()
                         ? "the cluster"
                         : fmt::format("namespace {}", fmt::join(selection.namespaces, ", "));

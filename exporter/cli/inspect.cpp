@@ -25,7 +25,7 @@ void print_metrics(metrics::Snapshot snapshot) {
 metrics::Snapshot snapshot_of(const Findings& findings, const Options& options) {
   metrics::Snapshot snapshot{findings.now, options.exposition, {}, {}, {}};
   auto failures = std::make_shared<metrics::Committed>();
-  for (const auto& [report, failure, message, interruptions, deleted] : findings.jobs) {
+  for (const auto& [report, failure, message, interruptions, deleted, entry] : findings.jobs) {
     snapshot.live_jobs.jobs.push_back(report);
     ++snapshot.live_jobs.current[report->job->series()][report->state];
     if (failure) failures->incidents.push_back(*failure);
@@ -54,6 +54,40 @@ int inspect_jobs(const Options& options) {
   return command.exit_code && std::ranges::any_of(findings.jobs, has_problem) ? problem_status : 0;
 }
 
+int inspect_history(const Options& options) {
+  const auto& command = options.command;
+  if (command.output == "metrics") throw UsageError("--history has no metrics: use -o table, json or yaml");
+  auto findings = gather(options);
+  auto jobs = std::move(findings.gone);
+  std::ranges::copy_if(findings.jobs, std::back_inserter(jobs),
+                       [](const Finding& one) { return one.entry.has_value(); });
+  const auto since = command.within ? std::chrono::floor<std::chrono::seconds>(findings.now - *command.within)
+                                    : *command.since;
+  const auto last_event = [](const Finding& one) {
+    return one.report->job->completed.or_else(one.entry ? one.entry->updated : metrics::Stamp());
+  };
+  const metrics::Symbol node(command.node);
+  std::erase_if(jobs, [&](const Finding& one) {
+    const bool there = (one.failure && one.failure->node == node) ||
+                       std::ranges::count(one.interruptions, node, &metrics::Incident::node) > 0;
+    return *last_event(one) < since || (!node.empty() && !there);
+  });
+  std::ranges::stable_sort(jobs, std::greater(), last_event);
+  if (!command.save.empty()) save(command.save, findings, jobs);
+  if (command.output == "json" || command.output == "yaml") {
+    print_structured(history_json(jobs), command.output);
+  } else {
+    std::cout << history_table(jobs, !command.no_headers);
+  }
+  std::erase_if(findings.notes,
+                [](const auto& note) { return note.starts_with("reasons") || note.starts_with("left out"); });
+  if (jobs.empty())
+    findings.notes.emplace_back(
+        "no entry found. A history is only kept by an exporter that runs with --history");
+  finish_output(findings.notes);
+  return 0;
+}
+
 int inspect_ledger(const Options& options) {
   const auto& command = options.command;
   const auto books = gather_books(options, false);
@@ -76,6 +110,7 @@ int inspect_ledger(const Options& options) {
 }  // namespace
 
 int inspect(const Options& options) {
+  if (options.history) return inspect_history(options);
   return options.command.ledger ? inspect_ledger(options) : inspect_jobs(options);
 }
 

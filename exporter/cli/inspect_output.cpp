@@ -1,5 +1,7 @@
 #include "exporter/cli/inspect_output.hpp"
 
+#include <fmt/core.h>
+
 #include "exporter/base/job_row.hpp"
 #include "exporter/base/text.hpp"
 #include "json/unicode.hpp"
@@ -11,8 +13,6 @@ namespace {
 std::string or_null(const std::optional<std::int64_t>& number) {
   return number ? std::to_string(*number) : "null";
 }
-
-std::string or_null(metrics::Stamp time) { return time ? json::quote(time_text(*time)) : "null"; }
 
 std::string or_null(const std::string& text) { return text.empty() ? "null" : json::quote(text); }
 
@@ -31,7 +31,7 @@ std::string problems_json(const metrics::JobReport& report) {
         .raw("node", or_null(*problem.node))
         .raw("container", or_null(*problem.container));
     problems.push_back(
-        object.raw("since", or_null(problem.since)).raw("message", or_null(problem.message)).str());
+        object.raw("since", time_json(problem.since)).raw("message", or_null(problem.message)).str());
   }
   return json::array(problems);
 }
@@ -40,14 +40,14 @@ json::Object incident_json(const metrics::Incident& incident, const std::string&
   json::Object object;
   object.text("cause", name(incident.cause)).text("pod", incident.pod).text("node", *incident.node);
   object.raw("exit_code", incident.exit_code.empty() ? "null" : incident.exit_code);
-  return object.raw("message", or_null(message)).raw("time", or_null(incident.at));
+  return object.raw("message", or_null(message)).raw("time", time_json(incident.at));
 }
 
 std::string waiting_json(const metrics::Waiting* waiting) {
   if (waiting == nullptr) return "null";
   json::Object object;
   object.text("reason", name(waiting->reason)).raw("message", or_null(waiting->message));
-  return object.raw("since", or_null(waiting->since)).str();
+  return object.raw("since", time_json(waiting->since)).str();
 }
 
 json::Object job_json(const Finding& finding) {
@@ -75,9 +75,9 @@ json::Object job_json(const Finding& finding) {
       .raw("failure",
            finding.failure ? incident_json(*finding.failure, finding.failure_message).str() : "null")
       .raw("waiting", waiting_json(report.waiting()));
-  object.raw("created", or_null(job.created))
-      .raw("started", or_null(job.started))
-      .raw("completed", or_null(job.completed));
+  object.raw("created", time_json(job.created))
+      .raw("started", time_json(job.started))
+      .raw("completed", time_json(job.completed));
   return object.raw("queue", or_null(job.tags->queue)).object("labels", labels);
 }
 
@@ -89,11 +89,12 @@ std::string orphan_json(const metrics::Pod& pod) {
   return object.object("accelerators", accelerators_json(held)).str();
 }
 
+std::string place(const std::string& pod, const metrics::Symbol& node) {
+  return node.empty() ? pod : pod + '@' + *node;
+}
+
 /// The pod that failed first, or else the one that a problem shows in.
 std::string culprit_text(const Finding& finding) {
-  const auto place = [](const std::string& pod, const metrics::Symbol& node) {
-    return node.empty() ? pod : pod + '@' + *node;
-  };
   if (const auto& failure = finding.failure) return place(failure->pod, failure->node);
   const auto problems = finding.report->problems();
   return problems.empty() ? "" : place(problems.front().pod, problems.front().node);
@@ -130,7 +131,45 @@ std::string story_json(const Finding& finding) {
   return job_json(finding)
       .flag("deleted", finding.deleted)
       .raw("interruptions", json::array(interruptions))
+      .raw("accelerator_hours", hours_json(finding.report->history.time_held))
       .str();
+}
+
+std::string history_table(std::span<const Finding> jobs, bool headers) {
+  if (jobs.empty()) return {};
+  std::vector<Row> rows{{"NAMESPACE", "NAME", "KIND", "STATE", "ENDED", "DELETED", "HOURS", "INTERRUPTIONS",
+                         "CAUSE", "EXIT", "CULPRIT"}};
+  if (!headers) rows.clear();
+  for (const auto& finding : jobs) {
+    const auto& report = *finding.report;
+    const auto& job = *report.job;
+    const auto ended = job.completed.or_else(finding.entry && (finding.deleted || is_finished(report.state))
+                                                 ? finding.entry->updated
+                                                 : metrics::Stamp());
+    std::string hours;
+    for (const auto& [resource, time] : report.history.time_held) {
+      hours += fmt::format("{}{}{:.1f}", hours.empty() ? "" : ",",
+                           report.history.time_held.size() > 1 ? *resource + ':' : "",
+                           metrics::devices(time) / 3'600);
+    }
+    const auto* loss = finding.failure                 ? &*finding.failure
+                       : finding.interruptions.empty() ? nullptr
+                                                       : &finding.interruptions.back();
+    auto& row =
+        rows.emplace_back(Row{*job.job_namespace, job.name, *job.kind, std::string(name(report.state)),
+                              ended ? time_text(*ended) : "", finding.deleted ? "yes" : "no", hours,
+                              std::to_string(finding.interruptions.size())});
+    if (loss != nullptr)
+      row.insert(row.end(), {std::string(name(loss->cause)), loss->exit_code, place(loss->pod, loss->node)});
+    row.resize(11);
+  }
+  return text_table(std::move(rows));
+}
+
+std::string history_json(std::span<const Finding> jobs) {
+  std::vector<std::string> objects;
+  std::ranges::transform(jobs, std::back_inserter(objects), story_json);
+  return json::Object().raw("jobs", json::array(objects)).str();
 }
 
 std::string jobs_json(const Findings& findings) {

@@ -13,4 +13,7 @@ namespace exporter {
 /// One job as `jobs_json` has it, with whether it is deleted and with its interruptions.
 [[nodiscard]] std::string story_json(const Finding& finding);
 
+[[nodiscard]] std::string history_table(std::span<const Finding> jobs, bool headers);
+[[nodiscard]] std::string history_json(std::span<const Finding> jobs);
+
 }  // namespace exporter

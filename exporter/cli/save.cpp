@@ -5,8 +5,10 @@
 #include <cstring>
 #include <fstream>
 
+#include "exporter/base/history_file.hpp"
 #include "exporter/cli/timeline.hpp"
 #include "json/writer.hpp"
+#include "kubeapi/base/base64.hpp"
 
 namespace exporter {
 
@@ -35,6 +37,18 @@ void save(const std::string& path, const Findings& findings, std::span<const Fin
   }
   for (const auto& [about, text] : findings.sources) {
     if (wanted.contains(about)) items.push_back('\n' + text);
+  }
+  std::map<metrics::Symbol, std::vector<metrics::HistoryEntry>> histories;
+  for (const auto& finding : jobs) {
+    if (finding.entry) histories[finding.entry->job.job_namespace].push_back(*finding.entry);
+  }
+  for (const auto& [where, entries] : histories) {
+    json::Object map;
+    map.text("apiVersion", "v1").text("kind", "ConfigMap");
+    map.object("metadata", json::Object().text("namespace", *where).text("name", history_name));
+    map.object("binaryData",
+               json::Object().text(history_key, kubeapi::to_base64(with_news({}, entries, {}))));
+    items.push_back('\n' + map.str());
   }
   std::ofstream file(path);
   file << json::Object().text("apiVersion", "v1").text("kind", "List").raw("items", json::array(items)).str()

@@ -117,10 +117,12 @@ class Story {
         "{}\nState: {}{}\n",
         painted(fmt::format("{} {}/{}", *job_.kind, *job_.job_namespace, job_.name), Tone::heading),
         painted(name(state), tone), entered ? since(entered, " since ") : since(job_.created, ", created "));
+    if (finding_.deleted) line("It has been deleted, and this is what was kept of it.");
     if (!job_.tags->queue.empty()) line("Queue: " + job_.tags->queue);
     if (report_.accelerators_held() > 0) line("Holds: " + accelerators_text(report_.diagnosis->accelerators));
     for (const auto& [resource, time] : report_.history.time_held) {
-      line(fmt::format("Held so far: {:.1f} hours of {}", devices(time) / 3'600, *resource));
+      line(fmt::format("Held{}: {:.1f} hours of {}", finding_.deleted ? "" : " so far", devices(time) / 3'600,
+                       *resource));
     }
   }
 

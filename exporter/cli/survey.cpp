@@ -7,9 +7,11 @@
 #include <algorithm>
 
 #include "exporter/base/cluster.hpp"
+#include "exporter/base/history_file.hpp"
 #include "exporter/cli/redact.hpp"
 #include "kubeapi/base/base64.hpp"
 #include "metrics/kinds/fields.hpp"
+#include "metrics/ledger/incidents.hpp"
 
 namespace exporter {
 namespace {
@@ -68,6 +70,9 @@ void Survey::add_any(Node object, std::string_view implied_kind, bool deleted) {
   const auto* kind = metrics::find_kind(api_version, kind_name);
   if (kind_name == "ConfigMap" && object["binaryData"][ledger_key]) {
     add_ledger(kubeapi::from_base64(object["binaryData"][ledger_key].text()).value_or(""));
+  } else if (kind_name == "ConfigMap" && object["metadata"]["name"].text() == history_name) {
+    const auto file = kubeapi::from_base64(object["binaryData"][history_key].text()).value_or("");
+    for (const auto& entry : read_history(file, object["metadata"]["namespace"].text())) add_entry(entry);
   } else if (kind == nullptr) {
     ++skipped_[std::string(kind_name)];
   } else if (is_supported(*kind, api_version)) {
@@ -121,9 +126,28 @@ void Survey::note_listed(const metrics::Scope& scope, metrics::WatchStatus statu
   if (status > metrics::WatchStatus::absent) unlisted_.insert({scope.kind, scope.only_namespace});
 }
 
+void Survey::add_entry(const metrics::HistoryEntry& entry) {
+  const auto& namespaces = options_.selection.namespaces;
+  const auto& where = entry.job.job_namespace;
+  if (metrics::find_kind(entry.job.kind) == nullptr ||
+      (!namespaces.empty() && std::ranges::count(namespaces, *where) == 0))
+    return;
+  // A tenant writes what it likes into its own history, also the UID of another's job.
+  auto& known = history_[{where, entry.job.uid}];
+  known = updated(std::move(known), entry);
+}
+
 void Survey::add_ledger(std::string_view bytes) {
   try {
     ledger_ = metrics::decode(bytes).state;
+    for (const auto& entry : ledger_->outbox.entries) add_entry(entry);
+    for (const auto& incident : ledger_->incidents) {
+      // It says nothing of the job's state since.
+      auto news = news_of(incident);
+      const auto known = history_.find({news.job.job_namespace, incident.uid});
+      if (known != history_.end() && !known->second.job.name.empty()) news.job.name.clear();
+      add_entry(news);
+    }
   } catch (const metrics::FormatError& error) {
     add_note(fmt::format("the ledger {}, and is left out", error.what()));
   }

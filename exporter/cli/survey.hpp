@@ -23,6 +23,8 @@ struct Finding {
   /// Oldest first.
   std::vector<metrics::Incident> interruptions{};
   bool deleted = false;
+  /// What the history and the ledger have of it.
+  std::optional<metrics::HistoryEntry> entry{};
 };
 
 /// What follows from a survey.
@@ -32,6 +34,8 @@ struct Findings {
   std::unique_ptr<metrics::Inventory> inventory;
   /// Worst first.
   std::vector<Finding> jobs{};
+  /// The jobs that are only in a history or the ledger.
+  std::vector<Finding> gone{};
   /// Pods that hold accelerators, and whose job is gone.
   std::vector<const metrics::Pod*> orphans{};
   /// What was skipped, and what could not be judged.
@@ -64,6 +68,7 @@ class Survey {
   void add_note(std::string note) { notes_.push_back(std::move(note)); }
 
   [[nodiscard]] bool has_jobs() const;
+  [[nodiscard]] std::set<std::string> namespaces_with_jobs() const;
   [[nodiscard]] Findings conclude(metrics::Time now) &&;
 
  private:
@@ -83,6 +88,8 @@ class Survey {
   [[nodiscard]] bool knows_pods_of(const metrics::Job& job) const;
   [[nodiscard]] Finding judge(const metrics::Inventory::JobEntry& entry, metrics::Inventory& inventory,
                               metrics::Time now) const;
+  [[nodiscard]] Finding recall(const metrics::HistoryEntry& entry) const;
+  void add_entry(const metrics::HistoryEntry& entry);
   void find_orphans(Findings& findings) const;
   void write_notes(Findings& findings);
   void hand_over_evidence(Findings& findings);
@@ -94,6 +101,7 @@ class Survey {
   std::set<metrics::Scope> unlisted_;
   std::set<metrics::Kind> absent_;
   std::optional<metrics::LedgerState> ledger_;
+  std::map<std::pair<metrics::Symbol, metrics::Uid>, metrics::HistoryEntry> history_;
   bool live_ = false;
   std::map<std::string, std::size_t> skipped_;
   /// How often each name has come without a UID.

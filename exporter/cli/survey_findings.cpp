@@ -6,6 +6,7 @@
 
 #include "exporter/cli/survey.hpp"
 #include "metrics/engine/follower.hpp"
+#include "metrics/ledger/incidents.hpp"
 #include "metrics/ledger/interruptions.hpp"
 
 namespace exporter {
@@ -22,7 +23,7 @@ const JobRecord* record_of(const std::optional<LedgerState>& ledger, const Job& 
   return record == records.end() ? nullptr : &record->second;
 }
 
-void judge_cause(Finding& finding, const JobView& view, const std::optional<LedgerState>& ledger, Time now) {
+void judge_cause(Finding& finding, const JobView& view, Time now) {
   const auto& job = view.job;
   const auto at = job.state_since.or_else(job.completed);
   const auto verdict = judge_failure(view, job.stated_cause, at.or_else(now));
@@ -30,22 +31,32 @@ void judge_cause(Finding& finding, const JobView& view, const std::optional<Ledg
   finding.failure->at = at;
   if (verdict.culprit) finding.failure_message = verdict.culprit.loss->message;
   // The exporter saw the pods as they failed, and they may be gone by now.
-  for (const auto& incident : ledger ? ledger->incidents : std::vector<Incident>()) {
-    if (incident.uid != job.uid || incident.type != IncidentType::failure) continue;
-    if (incident.pod != finding.failure->pod) finding.failure_message.clear();
-    finding.failure = incident;
+  if (finding.entry && finding.entry->failure) {
+    const auto seen = incident_of(job, IncidentType::failure, *finding.entry->failure);
+    if (seen.pod != finding.failure->pod) finding.failure_message.clear();
+    finding.failure = seen;
   }
   if (finding.failure_message.empty()) finding.failure_message = job.tags->message;
 }
 
-/// Those that the ledger still has, and those that the pods still show.
-std::vector<Incident> interruptions_of(const JobView& view, const std::optional<LedgerState>& ledger) {
+std::vector<Incident> interruptions_in(const std::optional<HistoryEntry>& entry) {
   std::vector<Incident> found;
-  if (ledger) {
-    std::ranges::copy_if(ledger->incidents, std::back_inserter(found), [&](const Incident& one) {
-      return one.uid == view.job.uid && one.type == IncidentType::interruption;
-    });
+  for (const auto& loss : entry ? entry->interruptions : std::vector<StoredLoss>())
+    found.push_back(incident_of(entry->job, IncidentType::interruption, loss));
+  return found;
+}
+
+Recovery recovery_in(const HistoryEntry& entry) {
+  Recovery recovery;
+  for (const auto& loss : entry.interruptions) {
+    recovery.interruptions.push_back(loss.at);
+    recovery.last_cause = loss.cause;
   }
+  return recovery;
+}
+
+/// Those that are `found` already, and those that the pods still show.
+std::vector<Incident> interruptions_of(const JobView& view, std::vector<Incident> found) {
   auto casualties = casualties_of(view);
   std::ranges::sort(casualties, went_first);
   constexpr std::size_t most_tries = 50;
@@ -77,6 +88,14 @@ bool Survey::has_jobs() const {
   });
 }
 
+std::set<std::string> Survey::namespaces_with_jobs() const {
+  std::set<std::string> found;
+  for (const auto& [key, entry] : objects_) {
+    if (std::holds_alternative<Job>(entry.object)) found.insert(*std::get<1>(key));
+  }
+  return found;
+}
+
 bool Survey::knows(const Kind& kind, const Symbol& job_namespace) const {
   return seen_kinds_.contains(kind) && !unlisted_.contains({kind}) &&
          !unlisted_.contains({kind, job_namespace});
@@ -91,7 +110,12 @@ bool Survey::knows_pods_of(const Job& job) const {
 
 Finding Survey::judge(const Inventory::JobEntry& entry, Inventory& inventory, Time now) const {
   const auto& job = *entry.job;
+  const auto kept = history_.find({job.job_namespace, job.uid});
+  auto past = kept != history_.end() ? std::optional(kept->second) : std::nullopt;
   History history;
+  if (past) history.looping = looping_cause(recovery_in(*past), now);
+  // The hours in an entry are those at its last news.
+  if (past && is_finished(past->state)) history.time_held = past->time_held;
   if (const auto* record = record_of(ledger_, job)) {
     inventory.set_state(job.uid, state_after(record->counted.state, job));
     history.looping = looping_cause(record->recovery, now);
@@ -112,9 +136,31 @@ Finding Survey::judge(const Inventory::JobEntry& entry, Inventory& inventory, Ti
     }
   }
   Finding finding{std::make_shared<JobReport>(std::move(report))};
-  if (view.state == JobState::failed) judge_cause(finding, view, ledger_, now);
+  finding.entry = std::move(past);
+  if (view.state == JobState::failed) judge_cause(finding, view, now);
+  finding.interruptions = interruptions_in(finding.entry);
   if (options_.command.name == Command::Name::explain)
-    finding.interruptions = interruptions_of(view, ledger_);
+    finding.interruptions = interruptions_of(view, std::move(finding.interruptions));
+  return finding;
+}
+
+Finding Survey::recall(const HistoryEntry& entry) const {
+  Job job;
+  static_cast<Identity&>(job) = entry.job;
+  job.state = entry.state;
+  job.started = entry.started;
+  job.completed = entry.completed;
+  job.tags = Tags{entry.queue, {}, entry.labels, {}};
+  JobReport report;
+  report.job = std::make_shared<Job>(job);
+  report.state = entry.state;
+  report.history.time_held = entry.time_held;
+  Finding finding{std::make_shared<JobReport>(std::move(report))};
+  if (entry.state == JobState::failed)
+    finding.failure = incident_of(job, IncidentType::failure, entry.failure.value_or(StoredLoss()));
+  finding.interruptions = interruptions_in(entry);
+  finding.deleted = entry.deleted || (live_ && knows(job.kind, job.job_namespace));
+  finding.entry = entry;
   return finding;
 }
 
@@ -156,6 +202,7 @@ void Survey::write_notes(Findings& findings) {
           fmt::format("{} manifests of {} {}/{} have no UID; the last is shown", count, *kind, *where, name));
     }
   }
+  if (options_.history) return;
   if (findings.jobs.empty()) return void(notes.emplace_back("no training jobs found"));
   if (!options_.selection.pods || !seen_kinds_.contains(pod_kind().id)) {
     return void(notes.emplace_back(
@@ -212,6 +259,13 @@ Findings Survey::conclude(Time now) && {
   std::ranges::sort(findings.jobs, [now](const Finding& a, const Finding& b) {
     return is_worse(*a.report, *b.report, now);
   });
+  for (const auto& [key, entry] : history_) {
+    const auto* live = inventory.find(entry.job.uid);
+    if ((live == nullptr || live->job->job_namespace != key.first) && !entry.job.name.empty() &&
+        is_counted(entry.job.kind) && (!live_ || *entry.updated + history_lifetime >= now) &&
+        options_.command.selector.matches(entry.labels))
+      findings.gone.push_back(recall(entry));
+  }
   find_orphans(findings);
   for (const auto& [family, count] : live_ ? decltype(uncounted)() : uncounted) {
     add_note(fmt::format("left out {} of the kind that --kinds={} turns on", count, family));

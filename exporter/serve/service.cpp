@@ -42,9 +42,10 @@ Service::Service(Cluster& cluster, const Options& options, std::function<void(in
                                       : Mode::sole_writer),
       tracker_(plan_feeds(options.selection),
                {options.commit_interval, options.exposition.cost_labels, options.exposition.job_labels,
-                options.exposition.pod_metrics}),
+                options.exposition.pod_metrics, options.history}),
       feeds_{tracker_, options.reading, [&cluster] { return cluster.now(); }, [this] { on_change(); }},
       archiver_(cluster, tracker_.ledger()),
+      historian_(cluster, tracker_.ledger()),
       ticker_(cluster.client().loop()),
       starter_(cluster.client().loop()),
       stop_deadline_(cluster.client().loop()) {
@@ -174,7 +175,10 @@ void Service::tick() {
   if (++ticks_ % (30s / kubeapi::beat_interval) == 0) ::malloc_trim(0);
   if (!watches_) return;
   tracker_.tick(cluster_.now());
-  if (const auto stored = commits_ ? committed() : nullptr) archiver_.poke(*stored);
+  if (const auto stored = commits_ ? committed() : nullptr) {
+    archiver_.poke(*stored);
+    historian_.poke(*stored);
+  }
   on_change();
 }
 
@@ -205,6 +209,8 @@ metrics::SelfReport Service::self_report() {
   self.events = feeds_.events;
   self.invalid_objects = feeds_.invalid_objects;
   self.api_requests = cluster_.client().requests();
+  if (options_.history) self.history_writes = historian_.writes();
+  self.history_dropped = tracker_.ledger().outbox().dropped;
   self.process = read_process_stats();
   if (commits_) self.commits = commits_->commits();
   if (commits_ && self.leader) {

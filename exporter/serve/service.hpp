@@ -8,6 +8,7 @@
 #include "exporter/serve/archiver.hpp"
 #include "exporter/serve/commit_driver.hpp"
 #include "exporter/serve/feed_sink.hpp"
+#include "exporter/serve/historian.hpp"
 #include "kubeapi/calls/lease_driver.hpp"
 #include "metrics/engine/service_machine.hpp"
 
@@ -48,6 +49,7 @@ class Service {
   /// Nothing with --read-only.
   std::optional<CommitDriver> commits_;
   Archiver archiver_;
+  Historian historian_;
   std::optional<Watches> watches_;
   std::optional<kubeapi::LeaseDriver> lease_;
   kubeapi::Timer ticker_;

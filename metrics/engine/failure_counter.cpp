@@ -41,11 +41,11 @@ void FailureCounter::count(Review review, const JobView& view, const Ledger::Ent
   if (review.recovered_after) totals.recovery.observe(recovery_bounds, *review.recovered_after);
   if (const auto& blame = review.interruption) {
     ++totals.interruptions[blame->cause];
-    add_incident(view, record.cost, IncidentType::interruption, *blame, now);
+    add_incident(view, record, IncidentType::interruption, *blame, now);
   }
   if (const auto& blame = review.failure) {
     ++totals.causes[blame->cause];
-    add_incident(view, record.cost, IncidentType::failure, *blame, now);
+    add_incident(view, record, IncidentType::failure, *blame, now);
   }
 }
 
@@ -92,13 +92,15 @@ void FailureCounter::add_run(const JobView& view, const Blame* blame, Time now) 
   ledger_.nodes().add(run, now);
 }
 
-void FailureCounter::add_incident(const JobView& view, const Cost& cost, IncidentType type,
+void FailureCounter::add_incident(const JobView& view, const JobRecord& record, IncidentType type,
                                   const Blame& blame, Time now) {
   const auto& job = view.job;
+  auto incident = incident_of(job, type, blame);
+  ledger_.journal().add(incident);
+  ledger_.add_news(job, record, now, news_of(incident));
   // Only its UID is known of a job that was deleted before this process saw it.
   if (job.name.empty() || *blame.at + incident_lifetime <= now) return;
-  auto incident = incident_of(job, type, blame);
-  incident.labels = billing_.account_of(view, cost)->labels;
+  incident.labels = billing_.account_of(view, record.cost)->labels;
   for (const auto& key : job_labels_)
     incident.labels.try_emplace(label_name(key), value_of(job.tags->labels, key));
   ledger_.add_incident(std::move(incident), now);

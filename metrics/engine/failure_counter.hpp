@@ -31,7 +31,8 @@ class FailureCounter {
  private:
   /// `blame` is null for a success.
   void add_run(const JobView& view, const Blame* blame, Time now);
-  void add_incident(const JobView& view, const Cost& cost, IncidentType type, const Blame& blame, Time now);
+  void add_incident(const JobView& view, const JobRecord& record, IncidentType type, const Blame& blame,
+                    Time now);
 
   Ledger& ledger_;
   const Billing& billing_;

@@ -81,8 +81,13 @@ bool Follower::update_record(const Visit& visit) {
     return std::ranges::count(record.cost.ended, Outcome::succeeded, &EndedRun::outcome);
   };
   const auto successes = succeeded();
+  const auto open_runs = record.cost.ended.size();
   billing_.update(visit.view, visit.stored, visit.meter, waited, now);
   if (succeeded() < successes) failures_.count_success(visit.view, now);
+  // Its hours are now complete.
+  if (record.cost.ended.size() < open_runs && is_finished(record.counted.state) && !record.counted.gone &&
+      !record.cost.holdings.empty())
+    ledger_.add_news(job, record, now);
   const bool judged = visit.sight.pods_current && job.readable;
   bool undecided = false;
   for (bool again = true; again && (judged || record.recovery.pending_cause);) {
@@ -104,6 +109,7 @@ bool Follower::let_go(const Visit& visit) {
   if (record.has_pending() || (visit.meter != nullptr && owes_time(*visit.meter, visit.view.pods)))
     return false;
   if (record.counted.gone) {
+    ledger_.add_news(job, record, visit.now.wall);
     ledger_.erase(job.series(), job.uid);
     return true;
   }

@@ -29,7 +29,7 @@ Symbol node_in(const Object& object) {
 Tracker::Tracker(std::vector<Feed> feeds, const TrackerOptions& options)
     : board_(std::move(feeds)),
       listings_(board_.feeds().size()),
-      ledger_(ledger_scopes(board_.feeds())),
+      ledger_(ledger_scopes(board_.feeds()), options.history),
       billing_(ledger_, inventory_, board_, options.cost_labels),
       metering_(ledger_, inventory_, board_, billing_),
       follower_(ledger_, inventory_, billing_, options) {}

@@ -13,6 +13,7 @@ struct TrackerOptions {
   std::vector<std::string> cost_labels{};
   std::vector<std::string> job_labels{};
   bool pod_metrics = false;
+  bool history = false;
 };
 
 }  // namespace metrics

@@ -122,6 +122,16 @@ std::vector<Family> exporter_families() {
     {"training_exporter_ledger_pending_seconds", gauge,
      "The age of the oldest change that is not committed, and so not shown.", {},
      [](const SelfReport& self, const Committed*, Samples& out) { out.add({}, self.pending_seconds); }},
+    {"training_exporter_job_history_writes_total", counter,
+     "Attempts to write a namespace's job history, by result.", {"result"},
+     [](const SelfReport& self, const Committed*, Samples& out) {
+       for (const auto& [ok, count] : self.history_writes) out.add({ok ? "ok" : "error"}, count);
+     }},
+    {"training_exporter_job_history_dropped_total", counter,
+     "Entries that never reached their namespace's job history.", {},
+     [](const SelfReport& self, const Committed*, Samples& out) {
+       if (!self.history_writes.empty()) out.add({}, self.history_dropped);
+     }},
     {"process_cpu_seconds_total", counter, "User and system CPU time used.", {}, process(&ProcessStats::cpu_seconds)},
     {"process_resident_memory_bytes", gauge, "Resident memory.", {}, process(&ProcessStats::resident_bytes)},
     {"process_virtual_memory_bytes", gauge, "Virtual memory.", {}, process(&ProcessStats::virtual_bytes)},

@@ -55,6 +55,9 @@ struct SelfReport {
   std::map<int, std::uint64_t> api_requests;
   std::size_t ledger_bytes = 0;
   double pending_seconds = 0;
+  /// By whether they succeeded. Empty without --history.
+  std::map<bool, std::uint64_t> history_writes;
+  std::uint64_t history_dropped = 0;
   ProcessStats process;
 };
 

@@ -356,6 +356,32 @@ void describe(Io& io, Statement& statement) {
 }
 
 template <class Io>
+void describe(Io& io, Accelerator& held) {
+  io.field(1, held.resource);
+  io.field(2, held.amount);
+}
+
+template <class Io>
+void describe(Io& io, HistoryEntry& entry) {
+  io.field(1, entry.job.uid);
+  io.field(2, entry.job.kind);
+  io.field(3, entry.job.job_namespace);
+  io.field(4, entry.job.name);
+  io.field(5, entry.job.created);
+  io.field(6, entry.state);
+  io.field(7, entry.deleted);
+  io.field(8, entry.started);
+  io.field(9, entry.completed);
+  io.field(10, entry.updated);
+  io.field(11, entry.queue);
+  io.field(12, entry.labels);
+  io.field(13, entry.time_held);
+  io.field(14, entry.failure);
+  io.field(15, entry.interruptions);
+  io.rest(entry.unknown);
+}
+
+template <class Io>
 void describe(Io& io, LedgerState& state) {
   io.field(1, state.cursors);
   io.field(2, state.series);
@@ -367,6 +393,8 @@ void describe(Io& io, LedgerState& state) {
   io.field(8, state.nodes);
   io.field(9, state.months.statements);
   io.field(10, state.months.closed_until);
+  io.field(11, state.outbox.entries);
+  io.field(12, state.outbox.dropped);
   io.rest(state.unknown);
 }
 

@@ -1,6 +1,7 @@
 #include "metrics/ledger/incidents.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <numeric>
 #include <tuple>
 #include <unordered_map>
@@ -18,6 +19,31 @@ std::size_t incident_bytes(const Incident& one) {
 }
 
 }  // namespace
+
+HistoryEntry news_of(const Incident& incident) {
+  StoredLoss loss{incident.pod, incident.node, incident.cause, incident.at, {}, {}, false, {}};
+  const auto& code = incident.exit_code;
+  if (std::int32_t number = 0;
+      std::from_chars(code.data(), code.data() + code.size(), number).ec == std::errc{})
+    loss.exit_code = number;
+  HistoryEntry news{
+      {incident.uid, incident.series.kind, incident.series.job_namespace, incident.job_name, {}}};
+  news.updated = incident.at;
+  if (incident.type == IncidentType::interruption) {
+    news.state = JobState::running;
+    news.interruptions.push_back(std::move(loss));
+  } else {
+    news.state = JobState::failed;
+    news.failure = std::move(loss);
+  }
+  return news;
+}
+
+Incident incident_of(const Identity& job, IncidentType type, const StoredLoss& loss) {
+  return {job.series(), job.uid,   job.name,
+          type,         loss.at,   loss.cause,
+          loss.pod,     loss.node, loss.exit_code ? std::to_string(*loss.exit_code) : ""};
+}
 
 std::vector<Incident> with_incident(std::vector<Incident> incidents, Incident incident) {
   // Two incidents with the same labels would be the same series twice.

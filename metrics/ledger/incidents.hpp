@@ -14,4 +14,8 @@ inline constexpr std::size_t max_incident_bytes = std::size_t{160} * 1024;
 /// `incidents` and one more, oldest first. Past the limits, the namespace that has the most loses its oldest.
 [[nodiscard]] std::vector<Incident> with_incident(std::vector<Incident> incidents, Incident incident);
 
+/// What an incident adds to its job's history, and the other way round.
+[[nodiscard]] HistoryEntry news_of(const Incident& incident);
+[[nodiscard]] Incident incident_of(const Identity& job, IncidentType type, const StoredLoss& loss);
+
 }  // namespace metrics

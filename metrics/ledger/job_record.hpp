@@ -120,10 +120,10 @@ struct Recovery {
 /// What the ledger remembers of a job: enough to count its next change once.
 struct JobRecord {
   Counted counted;
-  Cost cost;
-  Recovery recovery;
+  Cost cost{};
+  Recovery recovery{};
   std::uint64_t unknown_flags = 0;
-  Symbol unknown;
+  Symbol unknown{};
 
   [[nodiscard]] bool has_pending() const { return recovery.pending_cause || !cost.ended.empty(); }
   bool operator==(const JobRecord&) const = default;

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "metrics/ledger/totals.hpp"
+#include "metrics/ledger/records.hpp"
 
 namespace metrics {
 
@@ -25,6 +25,7 @@ struct Journal {
   static constexpr std::size_t capacity = 50'000;
 
   std::vector<JournalEntry> entries;
+  std::vector<Incident> incidents;
   std::size_t omitted = 0;
   /// The namespaces in which held time has begun to be put down to `other`.
   std::vector<Symbol> folding;
@@ -36,7 +37,11 @@ struct Journal {
       ++omitted;
     }
   }
+  void add(Incident incident) {
+    if (incidents.size() < capacity) incidents.push_back(std::move(incident));
+  }
   void append(Journal later) {
+    for (auto& incident : later.incidents) add(std::move(incident));
     if (entries.empty()) entries.swap(later.entries);
     for (auto& entry : later.entries) add(std::move(entry));
     omitted += later.omitted;

@@ -35,6 +35,7 @@ void Ledger::adopt(LedgerState state) {
       state_.metered_until = std::max({state_.metered_until, meter->second.until, meter->second.last_end});
     meter = kept ? std::next(meter) : state_.meters.erase(meter);
   }
+  if (!keeps_history_) state_.outbox.entries.clear();
   slots_ = Slots(state_);
   empty_bytes_.clear();
   journal_ = {};
@@ -45,6 +46,7 @@ void Ledger::apply(const Job& job, const Observation& observation, const Acceler
   auto& series = state_.series[key];
   if (!observation.is_new && series.jobs.is_retired(job.uid, job.created)) {
     const auto deleted = series.jobs.delete_retired(observation.deleted ? 1 : 0);
+    if (deleted > 0) add_news(job, {.counted = {.state = job.state, .gone = true}}, observation.now);
     return count(series, {key, job.name, job.uid, only(Counter::deleted, deleted)});
   }
   const auto [found, fresh] = series.jobs.records.try_emplace(job.uid);
@@ -59,6 +61,19 @@ void Ledger::apply(const Job& job, const Observation& observation, const Acceler
   if (job.created) first_created = std::min(job.created, first_created.or_else(job.created));
   series.empty_since = {};
   take(step, {&series, &record}, {key, job.name, job.uid, {}, unpaid});
+  const auto ends =
+      step.counts[Counter::successful] + step.counts[Counter::failed] + step.counts[Counter::deleted];
+  if (ends > 0 && !(fresh && observation.adopted)) add_news(job, record, observation.now);
+}
+
+void Ledger::add_news(const Job& job, const JobRecord& record, Time now, HistoryEntry news) {
+  if (!keeps_history_) return;
+  news.deleted = record.counted.gone;
+  news.time_held = time_held(record.cost);
+  // A node's clock may be ahead.
+  news.updated = now;
+  state_.outbox.add(updated(std::move(news), entry_of(job, record.counted.state, now)));
+  touch();
 }
 
 void Ledger::take(const Step& step, const Entry& entry, JournalEntry about) {

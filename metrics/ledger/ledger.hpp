@@ -42,7 +42,8 @@ class Ledger {
   };
 
   /// `scopes` are this process's watches that have cursors. They must not overlap.
-  explicit Ledger(std::set<Scope> scopes) : scopes_(std::move(scopes)) {}
+  explicit Ledger(std::set<Scope> scopes, bool keeps_history = false)
+      : scopes_(std::move(scopes)), keeps_history_(keeps_history) {}
 
   /// Replaces everything, less the cursors and meters of other scopes: this process's commits would outdate
   /// them.
@@ -77,7 +78,10 @@ class Ledger {
   /// Whoever changes these calls `touch` or `drift`.
   NodeBook& nodes() { return state_.nodes; }
   Months& months() { return state_.months; }
+  Outbox& outbox() { return state_.outbox; }
   void add_incident(Incident incident, Time now);
+  /// Adds news of `job` to the outbox, if history is kept. `news` has what the job and `record` do not say.
+  void add_news(const Job& job, const JobRecord& record, Time now, HistoryEntry news = {});
   void add_gap(const Kind& kind, Time now);
 
   /// Drops the record of a deleted job.
@@ -109,6 +113,7 @@ class Ledger {
   /// Notes a change that can wait for a quarter of a minute.
   void drift() { ++drift_; }
   [[nodiscard]] std::uint64_t drift_revision() const { return drift_; }
+  Journal& journal() { return journal_; }
   Journal take_journal() { return std::exchange(journal_, {}); }
 
  private:
@@ -119,6 +124,7 @@ class Ledger {
   void note_fold(const Symbol& job_namespace);
 
   std::set<Scope> scopes_;
+  bool keeps_history_;
   LedgerState state_;
   Slots slots_;
   Time next_sweep_;

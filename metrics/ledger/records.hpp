@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "metrics/ledger/history.hpp"
 #include "metrics/ledger/job_record.hpp"
 #include "metrics/ledger/months.hpp"
 #include "metrics/ledger/register.hpp"
@@ -104,6 +105,7 @@ struct LedgerState {
   std::uint64_t folds = 0;
   NodeBook nodes{};
   Months months{};
+  Outbox outbox{};
   Symbol unknown{};
 
   bool operator==(const LedgerState&) const = default;

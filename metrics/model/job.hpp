@@ -124,6 +124,7 @@ struct Identity {
   Stamp created;
 
   [[nodiscard]] SeriesKey series() const { return {kind, job_namespace}; }
+  bool operator==(const Identity&) const = default;
 };
 
 /// All that is kept of a job object. A reader turns what is special about its kind into these facts.

@@ -60,6 +60,20 @@ struct Filling {
       ledger.erase(job.series(), job.uid);
     }
     ledger.expire(now);
+    fill_nodes_months_and_outbox();
+  }
+
+  void fill_nodes_months_and_outbox() {
+    for (std::uint32_t i = 0; i < 4'000; ++i) {
+      const std::array<Symbol, 1> node{fmt::format("ip-10-0-0-{}.eu-central-1.compute.internal", i % 250)};
+      const auto name = fmt::format("{:n>63}", i);
+      ledger.nodes().add({fmt::format("team-{}", i % 333), node, node[0], i * 1'000'003, name, now}, now);
+      ledger.outbox().add(entry_of(job_in(JobState::failed, name), JobState::failed, now));
+    }
+    // Three closed months that the archive has refused.
+    for (int month = -3; month < 0; ++month)
+      ledger.months().statements[month_of(now, month)] = ledger.months().statements[new_year];
+    ledger.months().close(now);
   }
 
   [[nodiscard]] std::size_t bytes() const { return encode({1, 1, now}, ledger.state()).size(); }
@@ -72,8 +86,8 @@ TEST_CASE_FIXTURE(Filling, "30,000 unfinished TrainJobs fit") {
   CHECK(bytes() <= max_ledger_bytes);
 }
 
-TEST_CASE_FIXTURE(Filling, "10,000 unfinished TrainJobs fit with every cap reached") {
-  add_jobs(10'000);
+TEST_CASE_FIXTURE(Filling, "5,000 unfinished TrainJobs fit with every cap reached") {
+  add_jobs(5'000);
   reach_every_cap();
   CHECK(hold("team-1", "one more") == "other");
   CHECK(ledger.state().incidents.size() < 1'000);

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "metrics/ledger/history.hpp"
+
+/// One namespace's job history as it is stored: a JSON object a line, compressed with gzip.
+namespace exporter {
+
+inline constexpr std::string_view history_name = "training-job-history";
+inline constexpr std::string_view history_key = "jobs.jsonl.gz";
+/// Of the lines, before they are compressed.
+inline constexpr std::size_t max_history_bytes = 1'000'000;
+
+/// The file belongs to its namespace, so whatever in it is no entry of that namespace is passed over.
+[[nodiscard]] std::vector<metrics::HistoryEntry> read_history(std::string_view file,
+                                                              const metrics::Symbol& job_namespace);
+
+/// `file` with `news`, less what is too old or has no room. All of `news` is of one namespace.
+[[nodiscard]] std::string with_news(std::string_view file, std::span<const metrics::HistoryEntry> news,
+                                    metrics::Time now);
+
+}  // namespace exporter

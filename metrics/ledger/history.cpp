@@ -1,0 +1,95 @@
+#include "metrics/ledger/history.hpp"
+
+#include <algorithm>
+#include <tuple>
+#include <unordered_map>
+
+namespace metrics {
+namespace {
+
+/// At least what it takes in the ledger.
+std::size_t entry_bytes(const HistoryEntry& entry) {
+  const auto of_loss = [](const StoredLoss& loss) { return 26 + loss.pod.size() + loss.node->size(); };
+  auto bytes = 64 + entry.job.kind->size() + entry.job.job_namespace->size() + entry.job.name.size() +
+               entry.queue.size();
+  for (const auto& [key, value] : entry.labels) bytes += 8 + key.size() + value.size();
+  for (const auto& held : entry.time_held) bytes += 14 + held.resource->size();
+  for (const auto& loss : entry.interruptions) bytes += of_loss(loss);
+  return bytes + (entry.failure ? of_loss(*entry.failure) : 0);
+}
+
+}  // namespace
+
+HistoryEntry entry_of(const Job& job, JobState state, Time now) {
+  return {job,
+          state,
+          false,
+          job.started,
+          job.completed.or_else(is_finished(state) ? job.state_since : Stamp()),
+          now,
+          job.tags->queue,
+          job.tags->labels};
+}
+
+HistoryEntry updated(HistoryEntry entry, const HistoryEntry& news) {
+  if (entry.job.name.empty() || (!news.job.name.empty() && news.updated >= entry.updated)) {
+    entry.job = news.job;
+    entry.state = news.state;
+    entry.started = news.started;
+    entry.completed = news.completed;
+    entry.queue = news.queue;
+    entry.labels = news.labels;
+  }
+  entry.deleted |= news.deleted;
+  entry.updated = std::max(entry.updated, news.updated);
+  for (const auto& [resource, time] : news.time_held) {
+    auto& held = amount_of(entry.time_held, resource);
+    held = std::max(held, time);
+  }
+  if (news.failure) entry.failure = news.failure;
+  auto& losses = entry.interruptions;
+  for (const auto& loss : news.interruptions) {
+    if (std::ranges::none_of(losses,
+                             [&](const auto& known) { return known.at == loss.at && known.pod == loss.pod; }))
+      losses.insert(std::ranges::upper_bound(losses, loss.at, {}, &StoredLoss::at), loss);
+  }
+  if (losses.size() > max_kept_interruptions)
+    losses.erase(losses.begin(), losses.end() - max_kept_interruptions);
+  return entry;
+}
+
+bool matters_less(const HistoryEntry& a, const HistoryEntry& b) {
+  const auto worth = [](const HistoryEntry& entry) {
+    const bool troubled = entry.state == JobState::failed || entry.failure || !entry.interruptions.empty();
+    return std::tuple(entry.state != JobState::succeeded && troubled, troubled, entry.updated);
+  };
+  return worth(a) < worth(b);
+}
+
+void Outbox::add(const HistoryEntry& news) {
+  const auto known =
+      std::ranges::find(entries, news.job.uid, [](const auto& entry) { return entry.job.uid; });
+  if (known == entries.end()) {
+    entries.push_back(news);
+  } else {
+    *known = updated(std::move(*known), news);
+  }
+  std::size_t bytes = 0;
+  for (const auto& entry : entries) bytes += entry_bytes(entry);
+  if (bytes <= max_bytes) return;
+  std::unordered_map<std::uintptr_t, std::size_t> shares;
+  for (const auto& entry : entries) shares[entry.job.job_namespace.id()] += entry_bytes(entry);
+  // Making room for many spares the next ones this search.
+  for (; bytes > max_bytes - max_bytes / 16; ++dropped) {
+    const auto largest = std::ranges::max_element(shares, {}, [](const auto& share) { return share.second; });
+    const auto victim = std::ranges::min_element(entries, [&](const auto& a, const auto& b) {
+      const bool first = a.job.job_namespace.id() == largest->first;
+      return first != (b.job.job_namespace.id() == largest->first) ? first : first && matters_less(a, b);
+    });
+    largest->second -= entry_bytes(*victim);
+    bytes -= entry_bytes(*victim);
+    entries.erase(victim);
+  }
+}
+
+}  // namespace metrics
