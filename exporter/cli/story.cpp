@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "exporter/base/job_row.hpp"
+#include "exporter/base/meanings.hpp"
 #include "exporter/cli/advice.hpp"
 #include "exporter/cli/explain.hpp"
 #include "exporter/cli/next_command.hpp"
@@ -23,38 +24,6 @@ constexpr std::size_t max_message_lines = 5;
 constexpr std::size_t max_moments = 12;
 
 enum class Tone : std::uint8_t { heading = 1, bad = 31, good = 32, pending = 33 };
-
-// clang-format off
-constexpr Per<ProblemKind, std::string_view> meanings{{
-    "a node that it runs on has a fault, so the trouble is not the job's own",
-    "its work is over, but it still counts as running",
-    "it runs with fewer replicas than it needs",
-    "a container keeps crashing",
-    "it has been interrupted three times within half an hour",
-    "it has finished, but pods of it still run",
-    "it is meant to stop, and has not",
-    "it has not started",
-    "its queue will not admit it as things are",
-    "no operator has taken it up",
-}};
-constexpr Per<WaitReason, std::string_view> waits{{
-    "its queue has no quota free for it",
-    "an admission check has yet to pass",
-    "the scheduler has no room for all its pods at once",
-}};
-constexpr Per<Cause, std::string_view> causes{{
-    "it ran past its deadline",
-    "pods that were being scaled away counted as failed",
-    "a container ran out of main memory, which is not the GPU's",
-    "a pod was evicted or preempted",
-    "it used up its retries",
-    "its spec is not valid",
-    "a container exited with an error",
-    "nothing that still exists says why",
-    "a node refused a pod, had a fault, or was lost",
-    "somebody deleted one of its pods",
-}};
-// clang-format on
 
 /// Words in lines of at most `room` bytes.
 std::vector<std::string> wrap(const std::string& text, std::size_t room) {
@@ -185,7 +154,7 @@ class Story {
           }));
       heading("Failed", Tone::bad, name(failure->cause),
               told || !is_known(failure->cause) ? "no pod is to blame, and what follows is all that is known"
-                                                : causes[failure->cause]);
+                                                : cause_meanings[failure->cause]);
       place(failure->pod, failure->node,
             failure->exit_code.empty() ? " went first" : " went first, with exit code " + failure->exit_code);
       tell_memory_limit(failure->pod);
@@ -195,13 +164,13 @@ class Story {
     }
     if (const auto* waiting = report_.waiting()) {
       heading("Waiting", Tone::pending, name(waiting->reason),
-              waiting->understood ? waits[waiting->reason] : "it stands in line");
+              waiting->understood ? wait_meanings[waiting->reason] : "it stands in line");
       if (waiting->since) line(since(waiting->since, "  Since "));
       quote_if_new(waiting->message);
     }
     const Problem* previous = nullptr;
     for (const auto& problem : report_.problems()) {
-      heading(name(problem.kind), Tone::bad, *problem.reason, meanings[problem.kind]);
+      heading(name(problem.kind), Tone::bad, *problem.reason, problem_meanings[problem.kind]);
       if (*problem.reason == "MissingContainer")
         line(fmt::format("  Its main container must be called {}", framework_of(job_.kind)));
       if (previous == nullptr || previous->pod != problem.pod) {
