@@ -29,9 +29,9 @@ Page route(std::string_view path, Service& service, const std::string& ledger_pl
   }
   if (path == "/") {
     const auto snapshot = service.snapshot();
-    return {
-        .content_type = "text/html; charset=utf-8",
-        .body = whole(status_page(*snapshot, snapshot->self.value_or(metrics::SelfReport{}), ledger_place))};
+    return {.content_type = "text/html; charset=utf-8",
+            .body = whole(status_page(*snapshot, snapshot->self.value_or(metrics::SelfReport{}), ledger_place,
+                                      service.orphans()))};
   }
   return {.status = 404, .body = whole("not found: the routes are /, /metrics, /healthz and /readyz\n")};
 }

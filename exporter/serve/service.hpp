@@ -25,6 +25,7 @@ class Service {
 
   [[nodiscard]] bool ready();
   [[nodiscard]] std::shared_ptr<const metrics::Snapshot> snapshot();
+  [[nodiscard]] std::vector<metrics::Orphan> orphans() const { return tracker_.orphans(); }
 
  private:
   [[nodiscard]] bool leading() const { return !lease_ || lease_->leading(); }

@@ -405,6 +405,23 @@ bool Tracker::caught_up(const std::map<Scope, Cursor>& stored) const {
   });
 }
 
+std::vector<Orphan> Tracker::orphans() const {
+  std::vector<Orphan> found;
+  for (const auto& [pod, root] : inventory_.pods_without_a_job()) {
+    const auto feed =
+        pod->job_kind.empty() ? std::nullopt : board_.feed_of({pod->job_kind, pod->job_namespace});
+    if (!feed || !feeds()[*feed].visible() || !pod->holds() || !pod->has_accelerators() ||
+        inventory_.has_known_parent(pod->uid))
+      continue;
+    pod->add_accelerators_to(
+        found.emplace_back(Orphan{pod->job_namespace, pod->name, pod->node}).accelerators);
+  }
+  std::ranges::sort(found, {}, [](const Orphan& one) {
+    return std::pair(-total(one.accelerators), std::string_view(one.name));
+  });
+  return found;
+}
+
 LiveJobs Tracker::live_jobs(bool with_archived) const {
   LiveJobs live;
   live.jobs.reserve(follower_.followed());

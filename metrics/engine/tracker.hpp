@@ -69,6 +69,9 @@ class Tracker {
   /// `suspects` are those of the last commit.
   [[nodiscard]] Surroundings surroundings(const std::vector<Suspect>& suspects) const;
 
+  /// Those that hold most come first.
+  [[nodiscard]] std::vector<Orphan> orphans() const;
+
   Ledger& ledger() { return ledger_; }
   [[nodiscard]] const std::vector<Feed>& feeds() const { return board_.feeds(); }
 

@@ -21,6 +21,14 @@ struct Surroundings {
   std::vector<Suspect> suspects{};
 };
 
+/// A pod that holds accelerators and has lost its job.
+struct Orphan {
+  Symbol job_namespace;
+  std::string name;
+  Symbol node;
+  Accelerators accelerators{};
+};
+
 /// `meter` must be of all pods. Only the nodes for which `counts` holds are added.
 [[nodiscard]] Utilisation utilisation(const Fleet& fleet, const Meter& meter, const Billing& billing,
                                       const std::function<bool(const Machine&)>& counts);

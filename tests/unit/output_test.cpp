@@ -7,6 +7,7 @@
 
 #include "exporter/base/text.hpp"
 #include "exporter/web/body.hpp"
+#include "exporter/web/html.hpp"
 #include "exporter/web/status_page.hpp"
 #include "kubeapi/base/file.hpp"
 #include "metrics/exposition/exposition.hpp"
@@ -132,9 +133,9 @@ TEST_CASE("the status page is bounded, and leads with the job that holds most") 
   SelfReport self;
   self.leader = true;
   const auto page = exporter::status_page(snapshot, self, "a/b");
-  CHECK(occurrences(page, ">job-") == exporter::max_status_rows);
+  CHECK(occurrences(page, ">job-") == exporter::html::max_rows);
   CHECK(page.find(">job-") == page.find(">job-500<"));
-  CHECK(mentions(page, "and 450 more"));
+  CHECK(mentions(page, "and 475 more"));
 }
 
 TEST_CASE("a standby says which pod leads, and how to reach it") {

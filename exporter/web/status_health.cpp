@@ -1,0 +1,108 @@
+// What the status page says of the exporter itself.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "exporter/base/job_row.hpp"
+#include "exporter/web/status_sections.hpp"
+
+namespace exporter::status {
+namespace {
+
+using html::Cells;
+using html::element;
+using html::Markup;
+using html::text;
+using metrics::Snapshot;
+using metrics::WatchStatus;
+
+std::string ago(metrics::Time then, metrics::Time now) { return age_text(then, now) + " ago"; }
+
+bool is_troubled(const metrics::Feed& feed) {
+  return feed.status != WatchStatus::ok && feed.status != WatchStatus::absent;
+}
+
+Markup ledger_summary(const Snapshot& snapshot, const metrics::SelfReport& self, const std::string& place) {
+  if (place.empty()) return element("p", "Read-only: the totals are in memory, and no ledger is stored.");
+  if (!snapshot.committed)
+    return element("p", fmt::format("The ledger in ConfigMap {} has not been read or written yet.", place),
+                   "bad");
+  const auto& stamp = snapshot.committed->stamp;
+  return element(
+      "p", fmt::format("Ledger: ConfigMap {}, {} bytes ({:.1f}% of its limit). Last commit: number {}, {}.",
+                       place, self.ledger_bytes,
+                       100.0 * static_cast<double>(self.ledger_bytes) / metrics::max_ledger_bytes,
+                       stamp.sequence, ago(stamp.written, snapshot.taken)));
+}
+
+Markup counts(const Snapshot& snapshot) {
+  if (!snapshot.committed) return {};
+  std::string sums;
+  for (const auto counter : counter_columns) {
+    std::uint64_t sum = 0;
+    for (const auto& entry : snapshot.committed->totals) sum += entry.second.counts[counter];
+    sums += fmt::format("{}{} {}", sums.empty() ? "" : ", ", sum, name(counter));
+  }
+  auto said = element("p", "Counted so far: " + sums + '.');
+  const auto& gaps = snapshot.committed->gaps;
+  if (gaps.empty()) return said;
+  const auto& [kind, latest] =
+      *std::ranges::max_element(gaps, {}, [](const auto& entry) { return entry.second.last; });
+  return said +
+         element(
+             "p",
+             fmt::format(
+                 "The last gap in a watch was {}, in {}. Jobs that came and went within it are not counted.",
+                 ago(*latest.last, snapshot.taken), *kind),
+             "dim");
+}
+
+Markup watches(const Snapshot& snapshot, std::vector<metrics::Feed> feeds) {
+  std::ranges::stable_sort(feeds, {}, [](const metrics::Feed& feed) {
+    return is_troubled(feed) ? 0 : feed.status == WatchStatus::ok ? 1 : 2;
+  });
+  std::vector<Cells> rows;
+  for (const auto& feed : std::span(feeds).first(std::min(feeds.size(), html::max_rows))) {
+    rows.push_back({text(describe(feed)),
+                    text(feed.status ? name(*feed.status) : "starting") +
+                        html::aside(is_troubled(feed)                    ? feed.error
+                                    : feed.status == WatchStatus::absent ? "not installed in this cluster"
+                                                                         : ""),
+                    text(feed.synced ? ago(*feed.synced, snapshot.taken) : "")});
+  }
+  const auto troubled = std::ranges::count_if(feeds, is_troubled);
+  const auto summary =
+      element("summary",
+              fmt::format("Watches: {} work, {} do not",
+                          std::ranges::count(feeds, std::optional(WatchStatus::ok), &metrics::Feed::status),
+                          troubled));
+  return Markup{troubled > 0 ? "<details open>" : "<details>"} + summary +
+         html::table({"Kind", "Status", "Last heard from"}, rows, feeds.size(), "") + Markup{"</details>"};
+}
+
+}  // namespace
+
+Markup alarm(const Snapshot& snapshot, const metrics::SelfReport& self) {
+  if (self.pending_seconds >= 30)
+    return element(
+        "p",
+        fmt::format(
+            "Changes have been waiting for a commit for {:.0f} s, so failures and hours are out of date.",
+            self.pending_seconds),
+        "bad");
+  const bool blind = std::ranges::any_of(
+      self.feeds, [](const auto& feed) { return is_troubled(feed) && !feed.is_evidence; });
+  return blind || !snapshot.committed ? element("p",
+                                                "The exporter cannot see everything, so this page is "
+                                                "incomplete. Its last section says why.",
+                                                "bad")
+                                      : Markup();
+}
+
+Markup health(const Snapshot& snapshot, const metrics::SelfReport& self, const std::string& place) {
+  return element("h2", "The exporter") + ledger_summary(snapshot, self, place) + counts(snapshot) +
+         watches(snapshot, self.feeds);
+}
+
+}  // namespace exporter::status
