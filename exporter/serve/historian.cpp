@@ -39,8 +39,12 @@ void Historian::poke(const metrics::Committed& committed) {
 }
 
 void Historian::write(const metrics::Symbol& job_namespace) {
-  std::ranges::copy_if(ledger_.outbox().entries, std::back_inserter(sent_),
-                       [&](const auto& entry) { return entry.job.job_namespace == job_namespace; });
+  std::ranges::copy_if(ledger_.outbox().entries, std::back_inserter(sent_), [&](const auto& entry) {
+    if (entry.job.job_namespace != job_namespace) return false;
+    // A failure is not told before it has its cause.
+    const auto stored = ledger_.find(entry.job.series(), entry.job.uid);
+    return !stored || !stored.record->recovery.pending_cause;
+  });
   if (sent_.empty()) return;
   file_.emplace(cluster_.client(), *job_namespace, std::string(history_name), std::string(history_key),
                 std::string(program_name));

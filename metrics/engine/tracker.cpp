@@ -203,6 +203,7 @@ void Tracker::apply(FeedId id, Change change, Object object, std::string_view ve
           {now.wall, arrival.live ? std::nullopt : std::optional(arrival.not_before), deleted,
            change == Change::added});
   }
+  if (const auto* pod = std::get_if<Pod>(&object)) follow_before(*pod, deleted, now);
   if (feed.kind->metered) metering_.apply(id, object, change, arrival);
   move_cursor(id, version);
   const auto node = node_in(object);
@@ -353,9 +354,23 @@ void Tracker::follow(Uid job, const Now& now, Follower::Occasion occasion) {
     waiting_.insert(where);
 }
 
+/// Timestamps cannot show that a job was whole if it lost a replica within the same second, so it is looked
+/// at between the two events.
+void Tracker::follow_before(const Pod& pod, bool deleted, const Now& now) {
+  const auto* entry = inventory_.job_of(pod.uid);
+  if (entry == nullptr) return;
+  const auto job = entry->job->uid;
+  if (pod.runs && !deleted && !pod.terminating) {
+    just_started_.insert(job);
+  } else if ((deleted || (pod.trouble && pod.trouble->loss)) && just_started_.erase(job) > 0) {
+    follow(job, now);
+  }
+}
+
 /// Jobs come first, so that the ledger has all that their pods have shown before the pods' cursor moves on.
 void Tracker::follow_changes(const Now& now) {
   waiting_.clear();
+  just_started_.clear();
   for (const auto job : inventory_.take_changed()) follow(job, now);
   metering_.collect(waiting_, now);
 }

@@ -97,6 +97,7 @@ class Tracker {
   void observe_node(const Symbol& name, std::string_view version, const Now& now);
   void review_fleet(const Now& now);
   [[nodiscard]] bool knows_nodes() const;
+  void follow_before(const Pod& pod, bool deleted, const Now& now);
   void follow_changes(const Now& now);
   void clear_inventory_of(FeedId id, const Now& now);
   void move_cursor(FeedId id, std::string_view version);
@@ -110,6 +111,8 @@ class Tracker {
   Follower follower_;
   /// The namespaces of the feeds that have a job whose pods must wait for it.
   std::set<Symbol> waiting_;
+  /// The jobs of which a pod has come to run since they were last looked at.
+  std::set<Uid> just_started_;
   Instant next_pass_;
 };
 

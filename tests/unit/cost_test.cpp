@@ -198,3 +198,11 @@ TEST_CASE_FIXTURE(Training, "an upgrade from format 2 bills no second twice and 
   wait(13s);
   CHECK(totals().held.at({}).at("amd.com/gpu").sum() == (2 * 23 + 2 * 97) * one_device);
 }
+
+TEST_CASE_FIXTURE(Training,
+                  "a replica that is lost in the second in which the job came to run is an interruption") {
+  lose(b, Cause::oom);
+  replace(b, "c");
+  wait(5s);
+  CHECK(interruptions() == "oom=1");
+}
