@@ -12,6 +12,7 @@
 #include "json/parser.hpp"
 #include "json/timestamp.hpp"
 #include "json/writer.hpp"
+#include "kubeapi/base/url.hpp"
 
 namespace exporter {
 namespace {
@@ -30,6 +31,9 @@ struct Typed {
   std::string selector;
   std::string since;
   std::string auth;
+  std::string tls;
+  std::optional<std::string> local_address;
+  std::string pod_metrics;
   std::string commit_interval = "1s";
   std::string per_job;
   std::string listen_address = ":8080";
@@ -108,7 +112,8 @@ void check_history(Options& options, const Typed& typed) {
   }
 }
 
-void parse_listen_address(const std::string& text, WebOptions& web) {
+WebOptions parse_address(std::string_view flag, const std::string& text) {
+  WebOptions web;
   const auto colon = text.rfind(':');
   const auto port = std::string_view(text).substr(colon + 1);
   const auto [end, error] = std::from_chars(port.data(), port.data() + port.size(), web.port);
@@ -116,9 +121,36 @@ void parse_listen_address(const std::string& text, WebOptions& web) {
   const bool bracketed = web.host.starts_with('[') && web.host.ends_with(']');
   if (colon == std::string::npos || error != std::errc{} || end != port.data() + port.size() ||
       (!bracketed && web.host.find(':') != std::string::npos)) {
-    reject("--web.listen-address", text, "an address such as :8080, 127.0.0.1:8080 or [::1]:8080");
+    reject(flag, text, "an address such as :8080, 127.0.0.1:8080 or [::1]:8080");
   }
   if (bracketed) web.host = web.host.substr(1, web.host.size() - 2);
+  return web;
+}
+
+bool is_loopback(const WebOptions& web) {
+  return kubeapi::Url{.scheme = {}, .host = web.host == "::1" ? "[::1]" : web.host, .port = {}, .path = {}}
+      .is_loopback();
+}
+
+/// Whatever others can reach is closed, unless a flag says otherwise.
+void check_web(Options& options, const Typed& typed) {
+  auto& web = options.web;
+  const auto address = parse_address("--web.listen-address", typed.listen_address);
+  web.host = address.host;
+  web.port = address.port;
+  if (web.certificate_file.empty() != web.key_file.empty())
+    throw UsageError("--web.tls-cert-file and --web.tls-key-file must be given together");
+  if (typed.tls == "off" && !web.key_file.empty())
+    throw UsageError("--web.tls=off cannot be combined with a certificate");
+  const bool exposed = !is_loopback(web);
+  web.checks_tokens = typed.auth.empty() ? exposed : typed.auth == "kubernetes";
+  web.tls = typed.tls.empty() ? !web.key_file.empty() || (exposed && web.checks_tokens) : typed.tls == "on";
+  const auto local =
+      typed.local_address.value_or(exposed && web.checks_tokens && web.port != 8081 ? "127.0.0.1:8081" : "");
+  if (local.empty()) return;
+  options.local_web = parse_address("--web.local-address", local);
+  if (!is_loopback(*options.local_web))
+    reject("--web.local-address", local, "on loopback, such as 127.0.0.1:8081");
 }
 
 /// Adds the keys to `all`, the keys of the labels that are read, which may not differ in punctuation only.
@@ -277,18 +309,26 @@ void declare(CLI::App& app, Options& options, Typed& typed) {
        "Further resource or driver names, and after a -, names to leave out");
   list("--node-faults", typed.node_faults,
        "Further conditions that make a node faulty, such as GPUMissing=True");
-  app.add_flag("--pod-metrics", options.exposition.pod_metrics,
-               "Serve training_job_pod_info, for joins with DCGM");
+  app.add_flag(
+         "--pod-metrics{true}", typed.pod_metrics,
+         "Serve training_job_pod_info, for joins with DCGM; with =accelerators, only of pods that hold some")
+      ->check(CLI::IsMember({"true", "false", "accelerators"}).description(""))
+      ->option_text(" ");
   app.add_flag("--operator-metric-names", options.exposition.operator_names,
                "Also serve the five counters as training_operator_jobs_*_total");
 
   app.option_defaults()->group("Web and logs");
   value("--web.listen-address", typed.listen_address, "HOST:PORT", "Default: :8080");
+  value("--web.local-address", typed.local_address, "HOST:PORT",
+        "Serve on loopback too, without a token. Default: 127.0.0.1:8081 if others need one");
+  value("--web.tls", typed.tls, "MODE",
+        "on or off. Default: on with a certificate, or if tokens cross the network")
+      ->check(CLI::IsMember({"on", "off"}));
   value("--web.tls-cert-file", options.web.certificate_file, "FILE",
-        "Serve HTTPS with this PEM certificate; a renewal is picked up");
+        "A PEM certificate; a renewal is picked up. Default: one of its own making");
   value("--web.tls-key-file", options.web.key_file, "FILE", "The certificate's PEM key");
   value("--web.auth", typed.auth, "MODE",
-        "none (default), or kubernetes: check each bearer token with the API server")
+        "kubernetes: check each bearer token with the API server; or none, the default only on loopback")
       ->check(CLI::IsMember({"none", "kubernetes"}));
   value("--log.level", options.log_level, "LEVEL", "debug, info (default), warn or error")
       ->check(CLI::IsMember({"debug", "info", "warn", "error"}));
@@ -377,11 +417,11 @@ void check(Options& options, const Typed& typed) {
   for (const auto which : metrics::all<metrics::PerJob>) {
     if (name(which) == typed.per_job) options.exposition.per_job = which;
   }
-  parse_listen_address(typed.listen_address, options.web);
-  options.web.checks_tokens = typed.auth == "kubernetes";
-  if (options.web.certificate_file.empty() != options.web.key_file.empty()) {
-    throw UsageError("--web.tls-cert-file and --web.tls-key-file must be given together");
-  }
+  check_web(options, typed);
+  options.exposition.pod_metrics = typed.pod_metrics == "accelerators" ? metrics::PodMetrics::accelerators
+                                   : typed.pod_metrics.empty() || typed.pod_metrics == "false"
+                                       ? metrics::PodMetrics::none
+                                       : metrics::PodMetrics::all;
   if (options.read_only && options.leader_elect) {
     throw UsageError(
         "--read-only cannot be combined with --leader-elect: it could take the Lease from the exporter that "

@@ -33,6 +33,8 @@ struct WebOptions {
   std::string certificate_file;
   std::string key_file;
   bool checks_tokens = false;
+  /// Without the two files, with a certificate of its own making.
+  bool tls = false;
 };
 
 /// What to do, with the flags that belong to a command.
@@ -78,6 +80,8 @@ struct Options {
   metrics::Duration commit_interval = std::chrono::seconds(1);
   metrics::ExpositionOptions exposition;
   WebOptions web;
+  /// A second listener, on loopback, that asks for no token.
+  std::optional<WebOptions> local_web;
   std::string log_level = "info";
   std::string log_format = "text";
 

@@ -49,6 +49,8 @@ int serve(const Options& options) {
   });
   const auto ledger_place = options.read_only ? "" : cluster.state_path();
   HttpServer::Handler handler{[&](std::string_view path) { return route(path, service, ledger_place); }};
+  std::optional<HttpServer> local;
+  if (options.local_web) local.emplace(loop, "--web.local-address", *options.local_web, handler);
   Authorizer authorizer(cluster.client());
   if (options.web.checks_tokens) {
     handler.admit = [&](std::string_view authorization, std::string_view path, HttpServer::Verdict done) {
@@ -56,14 +58,14 @@ int serve(const Options& options) {
       path == "/" || path == "/metrics" ? authorizer.check(authorization, path, std::move(done))
                                         : done(std::nullopt);
     };
-    if (options.web.certificate_file.empty())
-      spdlog::warn("--web.auth without TLS: scrapers send their tokens in the clear");
+    if (!options.web.tls) spdlog::warn("--web.auth without TLS: scrapers send their tokens in the clear");
   }
-  const HttpServer server(loop, options.web, std::move(handler));
+  const HttpServer server(loop, "--web.listen-address", options.web, std::move(handler));
   signals.async_wait([&](const auto& /*error*/, int /*signal*/) { service.stop(); });
 
   spdlog::info("{} {} serves {} and watches {}", program_name, program_version(), server.url(),
                cluster.server());
+  if (local) spdlog::info("the status page needs no token at {}", local->url());
   loop.run();
   return status;
 }

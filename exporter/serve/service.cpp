@@ -205,6 +205,7 @@ metrics::SelfReport Service::self_report() {
   self.version = program_version();
   self.leader = leading();
   if (lease_ && lease_->lease().held_by_another()) self.other_leader = lease_->lease().holder();
+  self.status_port = options_.local_web.value_or(options_.web).port;
   self.feeds = tracker_.feeds();
   self.events = feeds_.events;
   self.invalid_objects = feeds_.invalid_objects;

@@ -224,7 +224,7 @@ tcp::acceptor listen(kubeapi::Loop& loop, const WebOptions& options) {
 struct HttpServer::Listener {
   Listener(kubeapi::Loop& event_loop, const WebOptions& options, Handler on_request)
       : loop(event_loop), handler(std::move(on_request)), acceptor(listen(loop, options)), pause(loop) {
-    if (!options.certificate_file.empty()) certificate.emplace(options.certificate_file, options.key_file);
+    if (options.tls) certificate.emplace(options.certificate_file, options.key_file);
   }
 
   void accept() {
@@ -259,12 +259,13 @@ struct HttpServer::Listener {
   std::list<std::weak_ptr<Connection>> connections;
 };
 
-HttpServer::HttpServer(kubeapi::Loop& loop, const WebOptions& options, Handler handler) {
+HttpServer::HttpServer(kubeapi::Loop& loop, std::string_view flag, const WebOptions& options,
+                       Handler handler) {
   try {
     listener_ = std::make_unique<Listener>(loop, options, std::move(handler));
   } catch (const boost::system::system_error& error) {
-    throw UsageError(fmt::format("--web.listen-address: cannot listen on {}:{}: {}", options.host,
-                                 options.port, error.code().message()));
+    throw UsageError(fmt::format("{}: cannot listen on {}:{}: {}", flag, options.host, options.port,
+                                 error.code().message()));
   }
   listener_->accept();
 }

@@ -42,8 +42,8 @@ class HttpServer {
     std::function<void(std::string_view authorization, std::string_view path, Verdict)> admit{};
   };
 
-  /// Throws `UsageError` if the address or the certificate cannot be used.
-  HttpServer(kubeapi::Loop& loop, const WebOptions& options, Handler handler);
+  /// Throws `UsageError` if the certificate cannot be used, or the address that `flag` gave.
+  HttpServer(kubeapi::Loop& loop, std::string_view flag, const WebOptions& options, Handler handler);
   ~HttpServer();
   HttpServer(const HttpServer&) = delete;
   HttpServer& operator=(const HttpServer&) = delete;

@@ -4,6 +4,7 @@
 #include <openssl/ssl.h>
 #include <spdlog/spdlog.h>
 
+#include <random>
 #include <system_error>
 
 #include "exporter/base/options.hpp"
@@ -31,6 +32,26 @@ void require(int result, std::string_view flag, const std::string& path) {
   throw UsageError(fmt::format("{} {} cannot be used: {}", flag, path, reason));
 }
 
+/// Nobody can verify it, so it only keeps tokens from being overheard. Its key never leaves the process.
+void use_own_certificate(SSL_CTX* context) {
+  const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key(
+      EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"), EVP_PKEY_free);
+  const std::unique_ptr<X509, decltype(&X509_free)> owned(X509_new(), X509_free);
+  auto* certificate = owned.get();
+  auto* name = X509_get_subject_name(certificate);
+  X509_NAME_add_entry_by_txt(name, "CN", MBSTRING_ASC,
+                             reinterpret_cast<const unsigned char*>(program_name.data()),
+                             static_cast<int>(program_name.size()), -1, 0);
+  X509_set_issuer_name(certificate, name);
+  X509_set_version(certificate, X509_VERSION_3);
+  ASN1_INTEGER_set_uint64(X509_get_serialNumber(certificate), std::random_device()() | 1U);
+  X509_time_adj_ex(X509_getm_notBefore(certificate), -1, 0, nullptr);
+  X509_time_adj_ex(X509_getm_notAfter(certificate), 3'650, 0, nullptr);
+  if (X509_set_pubkey(certificate, key.get()) != 1 || X509_sign(certificate, key.get(), EVP_sha256()) <= 0 ||
+      SSL_CTX_use_cert_and_key(context, certificate, key.get(), nullptr, 1) != 1)
+    throw UsageError("cannot make a certificate: give one with --web.tls-cert-file");
+}
+
 }  // namespace
 
 ServerCertificate::ServerCertificate(std::string certificate_file, std::string key_file)
@@ -46,17 +67,21 @@ void ServerCertificate::load() {
   SSL_CTX_set_session_cache_mode(fresh.get(), SSL_SESS_CACHE_OFF);
   // An encrypted key would otherwise make OpenSSL wait for a password on the terminal.
   SSL_CTX_set_default_passwd_cb(fresh.get(), [](char*, int, int, void*) { return -1; });
-  require(SSL_CTX_use_certificate_chain_file(fresh.get(), certificate_file_.c_str()), "--web.tls-cert-file",
-          certificate_file_);
-  require(SSL_CTX_use_PrivateKey_file(fresh.get(), key_file_.c_str(), SSL_FILETYPE_PEM), "--web.tls-key-file",
-          key_file_);
-  require(SSL_CTX_check_private_key(fresh.get()), "--web.tls-key-file", key_file_);
+  if (certificate_file_.empty()) {
+    use_own_certificate(fresh.get());
+  } else {
+    require(SSL_CTX_use_certificate_chain_file(fresh.get(), certificate_file_.c_str()), "--web.tls-cert-file",
+            certificate_file_);
+    require(SSL_CTX_use_PrivateKey_file(fresh.get(), key_file_.c_str(), SSL_FILETYPE_PEM),
+            "--web.tls-key-file", key_file_);
+    require(SSL_CTX_check_private_key(fresh.get()), "--web.tls-key-file", key_file_);
+  }
   context_ = std::move(fresh);
 }
 
 std::shared_ptr<SSL_CTX> ServerCertificate::current() {
   const auto now = kubeapi::Clock::now();
-  if (now - checked_at_ < std::chrono::seconds(1)) return context_;
+  if (certificate_file_.empty() || now - checked_at_ < std::chrono::seconds(1)) return context_;
   checked_at_ = now;
   if (const auto hash = hash_of(certificate_file_) * 31 + hash_of(key_file_);
       std::exchange(content_hash_, hash) != hash) {

@@ -12,7 +12,7 @@ namespace exporter {
 /// The TLS context for the exporter's own routes. It follows its two files as they are renewed.
 class ServerCertificate {
  public:
-  /// Throws `UsageError`.
+  /// Without the files, it makes a certificate of its own. Throws `UsageError`.
   ServerCertificate(std::string certificate_file, std::string key_file);
 
   /// Looks at the files at most once a second. While they do not form a pair, the last one that did is kept.

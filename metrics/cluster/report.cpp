@@ -6,7 +6,7 @@
 namespace metrics {
 
 JobReport report_on(const JobPtr& job, const JobView& view, const Headcount* heads, History history,
-                    bool with_placements) {
+                    PodMetrics pod_metrics) {
   JobReport report;
   report.job = job;
   report.state = view.state;
@@ -20,7 +20,9 @@ JobReport report_on(const JobPtr& job, const JobView& view, const Headcount* hea
   }
   for (const auto* pod : view.pods) {
     if (report.history.experiment.empty()) report.history.experiment = pod->experiment;
-    if (with_placements && pod->holds()) report.placements.push_back({pod->name, pod->node});
+    const bool wanted = pod_metrics == PodMetrics::all ||
+                        (pod_metrics == PodMetrics::accelerators && pod->has_accelerators());
+    if (wanted && pod->holds()) report.placements.push_back({pod->name, pod->node});
   }
   // The pods of a job that another controller manages run in another cluster.
   const bool in_line_here = job->suspend_requested && view.queue != nullptr;

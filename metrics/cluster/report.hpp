@@ -23,6 +23,9 @@ struct History {
   bool operator==(const History&) const = default;
 };
 
+/// Which pods get a series of their own.
+enum class PodMetrics : std::uint8_t { none, accelerators, all };
+
 struct Placement {
   std::string pod;
   Symbol node;
@@ -65,7 +68,7 @@ struct LiveJobs {
 
 /// `heads` is null if the job's pods are not known.
 [[nodiscard]] JobReport report_on(const JobPtr& job, const JobView& view, const Headcount* heads,
-                                  History history, bool with_placements);
+                                  History history, PodMetrics pod_metrics);
 
 /// When a finished job finished, as far as it says.
 [[nodiscard]] inline Stamp finished_at(const Job& job) {

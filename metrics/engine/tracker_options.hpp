@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "metrics/model/time.hpp"
+#include "metrics/cluster/report.hpp"
 
 namespace metrics {
 
@@ -12,7 +12,7 @@ struct TrackerOptions {
   /// Kubernetes label keys.
   std::vector<std::string> cost_labels{};
   std::vector<std::string> job_labels{};
-  bool pod_metrics = false;
+  PodMetrics pod_metrics = PodMetrics::none;
   bool history = false;
 };
 

@@ -24,7 +24,7 @@ inline constexpr auto names<CommitResult> = name_list("ok", "conflict", "error")
 struct ExpositionOptions {
   PerJob per_job = PerJob::active;
   bool operator_names = false;
-  bool pod_metrics = false;
+  PodMetrics pod_metrics = PodMetrics::none;
   /// Kubernetes label keys.
   std::vector<std::string> job_labels;
   std::vector<std::string> cost_labels;

@@ -78,3 +78,42 @@ TEST_CASE("a label selector means what it does to kubectl") {
     CHECK_MESSAGE(!selects(text), std::string(text));
   }
 }
+
+TEST_CASE("what others can reach asks for a token over HTTPS, and the status page moves to loopback") {
+  const auto web = [](const Words& arguments) {
+    const auto options = parse_options(arguments);
+    return std::string(options.web.checks_tokens ? "token" : "open") +
+           (options.web.tls ? " https" : " http") +
+           (options.local_web ? ' ' + options.local_web->host + ':' + std::to_string(options.local_web->port)
+                              : "");
+  };
+  CHECK(web({}) == "token https 127.0.0.1:8081");
+  CHECK(web({"--web.listen-address=10.0.0.1:9000", "--web.local-address="}) == "token https");
+  CHECK(web({"--web.listen-address=127.example.com:9000", "--web.tls=off"}) == "token http 127.0.0.1:8081");
+  CHECK(web({"--web.auth=none"}) == "open http");
+  CHECK(web({"--web.auth=none", "--web.tls-cert-file=c", "--web.tls-key-file=k"}) == "open https");
+  for (const auto* address : {"127.0.0.1:1", "localhost:1", "[::1]:1"})
+    CHECK(web({"--web.listen-address", address}) == "open http");
+  CHECK(refuses({"--web.local-address=:8081"}, "loopback"));
+}
+
+TEST_CASE("--pod-metrics may be limited to the pods that hold accelerators") {
+  using metrics::PodMetrics;
+  CHECK(parse_options({}).exposition.pod_metrics == PodMetrics::none);
+  CHECK(parse_options({"--pod-metrics"}).exposition.pod_metrics == PodMetrics::all);
+  CHECK(parse_options({"--pod-metrics=accelerators"}).exposition.pod_metrics == PodMetrics::accelerators);
+  CHECK(parse_options({"--pod-metrics=false"}).exposition.pod_metrics == PodMetrics::none);
+}
+
+TEST_CASE("--since takes an age, a date or a time") {
+  const auto since = [](const char* text) {
+    return parse_options({"inspect", "--history", "--since", text}).command;
+  };
+  CHECK(since("1d12h").within == 36h);
+  CHECK(since("2026-01-01").since == metrics::Stamp(new_year));
+  CHECK(since("2026-01-01 08:30").since == metrics::Stamp(new_year + 8h + 30min));
+  CHECK(since("2026-01-01T02:00:00+02:00").since == metrics::Stamp(new_year));
+  for (const auto* text : {"yesterday", "7", "01/02/2026"})
+    CHECK(refuses({"inspect", "--history", "--since", text}, "--since"));
+  CHECK(refuses({"inspect", "--node=a"}, "--history"));
+}
