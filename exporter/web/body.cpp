@@ -2,12 +2,9 @@
 
 #include <zlib.h>
 
-#include <algorithm>
 #include <array>
-#include <cctype>
 #include <memory>
 #include <new>
-#include <sstream>
 #include <utility>
 
 namespace exporter {
@@ -56,19 +53,6 @@ class Deflater {
 
 Body whole(std::string text) {
   return [text = std::move(text)]() mutable { return std::exchange(text, {}); };
-}
-
-bool accepts_gzip(std::string_view accept_encoding) {
-  std::string dense;
-  for (const char c : accept_encoding) {
-    if (c != ' ' && c != '\t') dense += static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  }
-  std::istringstream codings(dense);
-  for (std::string coding; std::getline(codings, coding, ',');) {
-    if (coding == "gzip") return true;
-    if (coding.starts_with("gzip;q=")) return coding.find_first_of("123456789") != std::string::npos;
-  }
-  return false;
 }
 
 Body gzip(Body plain) {

@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <string>
-#include <string_view>
 
 namespace exporter {
 
@@ -10,8 +9,6 @@ namespace exporter {
 using Body = std::function<std::string()>;
 
 [[nodiscard]] Body whole(std::string text);
-
-[[nodiscard]] bool accepts_gzip(std::string_view accept_encoding);
 
 /// Compresses a piece at a time.
 [[nodiscard]] Body gzip(Body plain);

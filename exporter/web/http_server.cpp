@@ -16,10 +16,11 @@
 #include <boost/asio/ssl.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
-#include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/buffer_body.hpp>
 #include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/read.hpp>
+#include <boost/beast/http/write.hpp>
 
 #include "exporter/web/server_certificate.hpp"
 
@@ -102,49 +103,58 @@ awaitable<Page> answer(const HttpRequest& request, ErrorCode error, const HttpSe
   co_return handler.route(path);
 }
 
-std::string header_of(const Page& page, bool compressed, bool keep_alive, std::string_view framing) {
-  const std::string reason(http::obsolete_reason(http::int_to_status(page.status)));
-  auto header = fmt::format("HTTP/1.1 {} {}\r\nContent-Type: {}\r\n", page.status, reason, page.content_type);
-  header += framing;
-  if (compressed) header += "Content-Encoding: gzip\r\n";
-  if (page.status == 401) header += "WWW-Authenticate: Bearer\r\n";
-  if (page.status == 405) header += "Allow: GET, HEAD\r\n";
-  header += keep_alive ? "Connection: keep-alive\r\n" : "Connection: close\r\n";
-  return header +
-         "Vary: Accept-Encoding\r\n"
-         "Cache-Control: no-store\r\n"
-         "X-Content-Type-Options: nosniff\r\n"
-         "Content-Security-Policy: default-src 'none'; style-src 'unsafe-inline'\r\n\r\n";
+using Header = http::response<http::buffer_body>;
+
+bool accepts_gzip(const HttpRequest& request) {
+  const auto refuses = [](const auto& parameter) {
+    return parameter.first == "q" && parameter.second.find_first_of("123456789") == std::string_view::npos;
+  };
+  for (const auto& [coding, parameters] : http::ext_list(request[http::field::accept_encoding])) {
+    if (boost::beast::iequals(coding, "gzip"))
+      return std::none_of(parameters.begin(), parameters.end(), refuses);
+  }
+  return false;
+}
+
+Header header_of(const Page& page, bool compressed) {
+  Header header(http::int_to_status(page.status), 11);
+  header.set(http::field::content_type, std::string(page.content_type));
+  if (compressed) header.set(http::field::content_encoding, "gzip");
+  if (page.status == 401) header.set(http::field::www_authenticate, "Bearer");
+  if (page.status == 405) header.set(http::field::allow, "GET, HEAD");
+  header.set(http::field::vary, "Accept-Encoding");
+  header.set(http::field::cache_control, "no-store");
+  header.set("X-Content-Type-Options", "nosniff");
+  header.set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'");
+  return header;
 }
 
 /// Returns whether the connection can take another request.
 template <class Stream>
 awaitable<bool> respond(Stream& stream, Connection& connection, const HttpRequest& request, Page page,
                         bool may_keep) {
-  const bool compressed =
-      page.status == 200 && accepts_gzip(std::string(request[http::field::accept_encoding]));
+  const bool compressed = page.status == 200 && accepts_gzip(request);
   if (compressed) page.body = gzip(std::move(page.body));
   auto piece = page.body();
   auto following = page.body();
-  const bool single = following.empty();
+  auto response = header_of(page, compressed);
+  response.version(request.version() == 10 ? 10 : 11);
+  if (following.empty()) response.content_length(piece.size());
   // An HTTP/1.0 client knows no chunks, and learns the end of a long body from the end of the connection.
-  const bool chunked = !single && request.version() >= 11;
-  const bool keep_alive = may_keep && request.keep_alive() && (single || chunked);
-  const auto framing = single    ? fmt::format("Content-Length: {}\r\n", piece.size())
-                       : chunked ? "Transfer-Encoding: chunked\r\n"
-                                 : "";
-
-  auto out = header_of(page, compressed, keep_alive, framing);
-  for (bool last = request.method() == http::verb::head; !out.empty() || !last; out.clear()) {
-    if (!last) {
-      last = following.empty();
-      out += chunked ? fmt::format("{:x}\r\n{}\r\n{}", piece.size(), piece, last ? "0\r\n\r\n" : "") : piece;
-    }
-    co_await asio::async_write(stream, asio::buffer(out), use_awaitable);
-    connection.touch();
-    if (!last) piece = std::exchange(following, page.body());
+  if (!following.empty() && response.version() >= 11) response.chunked(true);
+  response.keep_alive(may_keep && request.keep_alive() && (following.empty() || response.chunked()));
+  http::response_serializer<http::buffer_body> serializer(response);
+  if (request.method() == http::verb::head) {
+    co_await http::async_write_header(stream, serializer, use_awaitable);
+    co_return response.keep_alive();
   }
-  co_return keep_alive;
+  for (ErrorCode error; !serializer.is_done(); piece = std::exchange(following, page.body())) {
+    response.body() = {piece.data(), piece.size(), !following.empty()};
+    co_await http::async_write(stream, serializer, asio::redirect_error(use_awaitable, error));
+    if (error && error != http::error::need_buffer) co_return false;
+    connection.touch();
+  }
+  co_return response.keep_alive();
 }
 
 template <class Stream>

@@ -1,9 +1,7 @@
 #include "kubeapi/base/url.hpp"
 
 #include <curl/curl.h>
-#include <fmt/core.h>
 
-#include <cctype>
 #include <memory>
 
 namespace kubeapi {
@@ -30,13 +28,9 @@ bool Url::is_loopback() const {
 }
 
 std::string url_encode(std::string_view text) {
-  std::string encoded;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    const bool plain = std::isalnum(byte) != 0 || c == '-' || c == '.' || c == '_';
-    encoded += plain ? std::string(1, c) : fmt::format("%{:02X}", byte);
-  }
-  return encoded;
+  const std::unique_ptr<char, void (*)(void*)> encoded(
+      curl_easy_escape(nullptr, std::string(text).c_str(), static_cast<int>(text.size())), curl_free);
+  return encoded.get();
 }
 
 }  // namespace kubeapi

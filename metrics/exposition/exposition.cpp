@@ -1,7 +1,10 @@
 #include "metrics/exposition/exposition.hpp"
 
 #include <fmt/format.h>
+#include <prometheus/counter.h>
+#include <prometheus/gauge.h>
 #include <prometheus/metric_family.h>
+#include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
 #include <algorithm>
@@ -116,11 +119,51 @@ class Piece final : public Samples {
   Buffer lines_;
 };
 
+/// The samples of one small family, for prometheus-cpp to write.
+class Registered final : public Samples {
+ public:
+  explicit Registered(const Family& family) : family_(family) {}
+
+  void add(Values values, double value, const Labels& /*more*/) override {
+    prometheus::Labels labels;
+    for (std::size_t i = 0; i < values.size(); ++i) labels.emplace(family_.labels.at(i), values[i]);
+    if (family_.type == prometheus::MetricType::Counter) {
+      prometheus::BuildCounter()
+          .Name(family_.name)
+          .Help(family_.help)
+          .Register(registry_)
+          .Add(labels)
+          .Increment(value);
+    } else {
+      prometheus::BuildGauge()
+          .Name(family_.name)
+          .Help(family_.help)
+          .Register(registry_)
+          .Add(labels)
+          .Set(value);
+    }
+  }
+  void add(Values /*labels*/, const Bounds& /*bounds*/, const Histogram& /*histogram*/) override {
+    throw std::logic_error("the exporter has no histogram of its own");
+  }
+
+  [[nodiscard]] std::string text() const {
+    return prometheus::TextSerializer().Serialize(registry_.Collect());
+  }
+
+ private:
+  const Family& family_;
+  prometheus::Registry registry_;
+};
+
 /// Fills a piece from the subject `next` on. Each call returns whether the family is finished.
 struct Filler {
   const Snapshot& snapshot;
+  const Family& family;
   Piece& piece;
   std::size_t& next;
+  /// Takes what is too small for a piece.
+  std::string& text;
 
   template <class Subjects, class Visit>
   bool each(const Subjects& subjects, Visit visit) {
@@ -161,7 +204,9 @@ struct Filler {
     return true;
   }
   bool operator()(const Family::OfExporter& sample) {
-    if (snapshot.self) sample(*snapshot.self, snapshot.committed.get(), piece);
+    Registered samples(family);
+    if (snapshot.self) sample(*snapshot.self, snapshot.committed.get(), samples);
+    text += samples.text();
     return true;
   }
 };
@@ -175,7 +220,8 @@ std::string Exposition::next() {
   std::string text;
   while (text.size() < piece_bytes && family_ < families_.size()) {
     Piece piece(families_[family_]);
-    const bool finished = std::visit(Filler{*snapshot_, piece, subject_}, families_[family_].sample);
+    const bool finished =
+        std::visit(Filler{*snapshot_, families_[family_], piece, subject_, text}, families_[family_].sample);
     piece.write_to(text, !std::exchange(header_written_, !finished));
     if (finished) {
       ++family_;

@@ -39,9 +39,9 @@ def test_a_long_scrape_is_whole_in_every_framing(team):
         assert scrape.sum("training_job_state") == 520
         assert scrape.sum("process_start_time_seconds") > 0
     assert exchange(exporter, b"HEAD /metrics HTTP/1.1\r\nConnection: close\r\n\r\n").endswith(
-        b"'unsafe-inline'\r\n\r\n"
+        b"Connection: close\r\n\r\n"
     )
-    assert b"and 470 more" in exporter.get("/").data
+    assert b"and 495 more" in exporter.get("/").data
 
 
 @pytest.mark.parametrize(
@@ -59,6 +59,16 @@ def test_a_long_scrape_is_whole_in_every_framing(team):
 )
 def test_a_request_gets_a_clear_answer(team, request_bytes, status):
     assert exchange(team.start(), request_bytes).split()[1] == status
+
+
+def test_gzip_is_used_only_when_it_is_accepted(team):
+    exporter = team.start()
+
+    def encoding(accepted):
+        return exporter.get("/metrics", Accept_Encoding=accepted).headers.get("Content-Encoding")
+
+    assert {encoding(header) for header in ("gzip", "br, GZip", "gzip;q=0.5, identity")} == {"gzip"}
+    assert {encoding(header) for header in ("", "identity", "gzip;q=0", "gzip; q=0.000", "notgzip")} == {None}
 
 
 def test_slow_and_idle_clients_stall_nothing_and_are_dropped(team):

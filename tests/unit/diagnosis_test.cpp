@@ -71,7 +71,7 @@ status: {4})",
   [[nodiscard]] JobView view() const { return inventory.view(*inventory.find(subject->uid)); }
   [[nodiscard]] JobReport report() const {
     const auto heads = count_heads(view());
-    return report_on(subject, view(), &heads, {}, false);
+    return report_on(subject, view(), &heads, {}, {});
   }
   [[nodiscard]] std::string problems() const {
     const auto judged = report();

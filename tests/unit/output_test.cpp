@@ -6,7 +6,6 @@
 #include <sstream>
 
 #include "exporter/base/text.hpp"
-#include "exporter/web/body.hpp"
 #include "exporter/web/html.hpp"
 #include "exporter/web/status_page.hpp"
 #include "kubeapi/base/file.hpp"
@@ -43,7 +42,7 @@ int occurrences(std::string_view text, std::string_view part) {
 
 TEST_CASE("docs/metrics.md lists every metric with its type and labels, and no other") {
   std::set<std::string> served;
-  for (const auto& family : families({PerJob::all, true, true, {}, {}})) {
+  for (const auto& family : families({PerJob::all, true, PodMetrics::all, {}, {}})) {
     const auto* type = family.type == prometheus::MetricType::Counter ? "counter"
                        : family.type == prometheus::MetricType::Gauge ? "gauge"
                                                                       : "histogram";
@@ -156,13 +155,4 @@ TEST_CASE("held time keeps the labels that it was stored with, and a kind of a l
   CHECK(mentions(scrape(snapshot),
                  R"(resource="amd.com/gpu",activity="running",queue="q",label_old="x",label_team=""} 2.5)"));
   CHECK(!mentions(scrape(snapshot), "later"));
-}
-
-TEST_CASE("gzip is used only when it is accepted") {
-  for (const auto* header : {"gzip", "br, GZip", "gzip;q=0.5, identity"}) {
-    CHECK(exporter::accepts_gzip(header));
-  }
-  for (const auto* header : {"", "identity", "gzip;q=0", "gzip; q=0.000", "notgzip"}) {
-    CHECK(!exporter::accepts_gzip(header));
-  }
 }
