@@ -214,8 +214,11 @@ void Tracker::apply(FeedId id, Change change, Object object, std::string_view ve
     inventory_.remove(std::move(object), arrival);
   } else {
     const auto uid = uid_of(object);
+    const auto* pod = std::get_if<Pod>(&object);
+    const bool runs = pod != nullptr && pod->runs && !pod->terminating;
     inventory_.put(std::move(object), arrival);
     if (feed.counts_jobs) inventory_.mark_changed(uid);
+    if (const auto* entry = runs ? inventory_.job_of(uid) : nullptr) just_started_.insert(entry->job->uid);
   }
   observe_node(node, version, now);
 }
@@ -357,14 +360,10 @@ void Tracker::follow(Uid job, const Now& now, Follower::Occasion occasion) {
 /// Timestamps cannot show that a job was whole if it lost a replica within the same second, so it is looked
 /// at between the two events.
 void Tracker::follow_before(const Pod& pod, bool deleted, const Now& now) {
-  const auto* entry = inventory_.job_of(pod.uid);
-  if (entry == nullptr) return;
-  const auto job = entry->job->uid;
-  if (pod.runs && !deleted && !pod.terminating) {
-    just_started_.insert(job);
-  } else if ((deleted || (pod.trouble && pod.trouble->loss)) && just_started_.erase(job) > 0) {
-    follow(job, now);
-  }
+  const auto* entry = deleted || (pod.trouble && pod.trouble->loss) ? inventory_.job_of(pod.uid) : nullptr;
+  if (entry == nullptr || just_started_.erase(entry->job->uid) == 0) return;
+  const auto stored = ledger_.find(entry->job->series(), entry->job->uid);
+  if (stored && stored.record->recovery.wholeness != Wholeness::whole) follow(entry->job->uid, now);
 }
 
 /// Jobs come first, so that the ledger has all that their pods have shown before the pods' cursor moves on.

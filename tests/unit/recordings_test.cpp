@@ -110,8 +110,11 @@ void check_cost(const Totals& totals, Node truth) {
   CHECK(std::abs(held - wanted) <= slack);
   CHECK(billed <= held);
   // What is not billed to a run was held after the run's end.
-  if (!is_among(truth["successful"], "0") && !truth["still_held"])
-    CHECK(std::abs(billed + lingering - held) <= slack);
+  if (is_among(truth["successful"], "0") || truth["still_held"]) return;
+  CHECK(held - billed <= lingering + slack);
+  // A job that is resumed within seconds gives its new run what the meter had not reached by then.
+  const auto was_suspended = [](const auto& resource) { return resource.second[Outcome::suspended] > 0; };
+  if (std::ranges::none_of(totals.billed, was_suspended)) CHECK(held - billed >= lingering - slack);
 }
 
 void check_totals(const LedgerState& state, const Totals& totals, Node truth) {
