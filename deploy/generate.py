@@ -9,6 +9,8 @@ import yaml
 
 from dashboards.source import cost, health, jobs, overview
 from dashboards.source.parts import to_json
+from deploy.rules import exporter, parts, rises
+from deploy.rules import jobs as job_rules
 from testbed.monitoring import RULES
 from testbed.processes import ROOT, run
 
@@ -19,24 +21,25 @@ NOTICE = "# Written by ./dev generate from {}. Do not edit.\n"
 
 def plain_manifests() -> str:
     """The chart's defaults, without what speaks of Helm, in an order that no Helm version changes."""
-    rendered = run("helm", "template", NAME, CHART, f"--namespace={NAME}")
+    rendered = run("helm", "template", NAME, CHART, f"--namespace={NAME}", f"--set=image.repository={NAME}")
     kept = "\n".join(line for line in rendered.splitlines() if "app.kubernetes.io/managed-by" not in line)
     objects = sorted(filter(None, yaml.safe_load_all(kept)), key=lambda found: found["kind"])
     return NOTICE.format("the Helm chart") + yaml.safe_dump_all(objects, sort_keys=False)
 
 
 def derived_files() -> Iterator[tuple[Path, str]]:
-    # A chart can only read files inside its own folder.
-    yield CHART / "files/rules.yaml", NOTICE.format(RULES.relative_to(ROOT)) + RULES.read_text()
+    groups = {"training-jobs": rises.rules() + job_rules.rules(), NAME: exporter.rules()}
+    rules = NOTICE.format("deploy/rules/") + parts.to_yaml(groups)
+    defaults = yaml.safe_load((CHART / "values.yaml").read_text())["prometheusRule"]
+    yield CHART / "files/rules.yaml", rules
+    yield RULES, parts.with_settings(rules, defaults)
     for name, build in {
         "overview": overview.build,
         "jobs": jobs.build,
         "cost": cost.build,
         "health": health.build,
     }.items():
-        text = to_json(build())
-        yield ROOT / f"dashboards/{name}.json", text
-        yield CHART / f"files/training-jobs-{name}.json", text
+        yield ROOT / f"dashboards/{name}.json", to_json(build())
     yield ROOT / "deploy/manifests/exporter.yaml", plain_manifests()
 
 

@@ -50,26 +50,25 @@ class Exporter(Process):
         self,
         folder: Path,
         *flags: str,
+        host: str = "127.0.0.1",
         port: int = 0,
         command: Sequence[str | Path] = (BINARY,),
         env: Mapping[str, str] | None = None,
     ) -> None:
         self.port = port or unused_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        self.token = ""
         self.pool = urllib3.PoolManager(retries=False, timeout=10)
         # Nothing of the user's may lead it to a real cluster.
         own = {key: value for key, value in os.environ.items() if not key.startswith("KUBE")} | {
             "HOME": str(folder)
         }
         super().__init__(
-            [*command, *flags, f"--web.listen-address=127.0.0.1:{self.port}"],
+            [*command, *flags, f"--web.listen-address={host}:{self.port}"],
             folder / f"exporter-{secrets.token_hex(3)}.log",
             own | dict(env or {}),
         )
 
     def get(self, path: str, **headers: str) -> urllib3.BaseHTTPResponse:
-        headers = ({"Authorization": f"Bearer {self.token}"} if self.token else {}) | headers
         return self.pool.request(
             "GET", self.url + path, headers={k.replace("_", "-"): v for k, v in headers.items()}
         )

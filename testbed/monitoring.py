@@ -130,6 +130,7 @@ class Prometheus(Backend):
         ports: Sequence[int],
         shorten: Mapping[str, str] | None = None,
         alertmanager: Alertmanager | None = None,
+        scraping: Mapping[str, object] | None = None,
     ) -> None:
         self.url = f"http://127.0.0.1:{unused_port()}"
         write_rules(folder, shorten)
@@ -138,7 +139,9 @@ class Prometheus(Backend):
         config = {
             "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
             "rule_files": ["rules.yaml"],
-            "scrape_configs": [{"job_name": "training-job-exporter", "static_configs": targets}],
+            "scrape_configs": [
+                {"job_name": "training-job-exporter", "static_configs": targets, **(scraping or {})}
+            ],
             "alerting": {"alertmanagers": managers},
         }
         (folder / "prometheus.yaml").write_text(json.dumps(config))

@@ -1,9 +1,21 @@
 """What accelerators were held for, how much of that was of use, and what interrupted it."""
 
 from grafana_foundation_sdk.builders import dashboard
+from grafana_foundation_sdk.models import dashboard as model
 
 from dashboards.source import parts
-from dashboards.source.parts import RANGE, SELECTED, STEP, columns, figure, listing, rise, shares
+from dashboards.source.parts import (
+    CLUSTER,
+    RANGE,
+    SELECTED,
+    STEP,
+    columns,
+    figure,
+    lines,
+    listing,
+    rise,
+    shares,
+)
 
 ONE_RESOURCE = ',resource="$resource"'
 
@@ -27,6 +39,17 @@ def hours_by(title: str, label: str) -> object:
     ).span(8)
 
 
+def capacity(by: str) -> str:
+    once = f"max by (cluster, model, capacity, use) (training_accelerators{{{CLUSTER}{ONE_RESOURCE}}})"
+    return f"sum by ({by}) ({once})"
+
+
+def hours_of_no_job() -> str:
+    rule = "job_namespace_owner:training_other_accelerator_held_seconds:rise"
+    series = f'{rule}{{{CLUSTER},job_namespace=~"$namespace"{ONE_RESOURCE}}}'
+    return f"sum by (job_namespace, owner) (sum_over_time({series}[{RANGE}])) / 3600 > 0"
+
+
 def build() -> dashboard.Dashboard:
     about = "Accelerator-hours, goodput and interruptions. Needs the exporter's recording rules."
     board = parts.with_job_variables(
@@ -39,6 +62,8 @@ def build() -> dashboard.Dashboard:
         .id("cost_label")
         .label("Cost label")
         .default_value("label_team")
+        # Grafana 10 leaves the box empty without this.
+        .current(model.VariableOption(selected=True, text="label_team", value="label_team"))
     )
 
     interruptions = rise("interruptions", RANGE)
@@ -50,6 +75,7 @@ def build() -> dashboard.Dashboard:
     of_one_job = f"training_job_accelerator_held_seconds{{{SELECTED}{ONE_RESOURCE}}}"
     by_job = f"max by (cluster, job_namespace, framework, job_name) (max_over_time({of_one_job}[{RANGE}]))"
     costliest = f"topk(20, {by_job}) / 3600"
+    suspect = f"max by (cluster, failed_node) (timestamp(training_node_suspect{{{CLUSTER}}}))"
     on_a_node = parts.incidents(',failed_node!=""')
     each_once = f"group by (cluster, failed_node, cause, uid, failed_pod) ({on_a_node})"
     by_node = f"count by (cluster, failed_node, cause) ({each_once})"
@@ -115,6 +141,37 @@ def build() -> dashboard.Dashboard:
                 hours_by("Namespace", "job_namespace"),
                 hours_by("Queue", "queue"),
                 hours_by("Cost label", "$cost_label"),
+            ],
+            "Capacity": [
+                parts.with_outcome_colours(
+                    lines(
+                        "Accelerators by use",
+                        "All that the nodes have. Down is not held, on a faulty or cordoned node.",
+                        {"{{use}}": capacity("use")},
+                        stacked=True,
+                    )
+                ),
+                listing(
+                    "Accelerators by model",
+                    "At the end of the time range.",
+                    capacity("model, use"),
+                    {"model": "Model", "use": "Use", "Value": "Accelerators"},
+                )
+                .span(12)
+                .height(8),
+                listing(
+                    "Hours held by pods of no job",
+                    "Such as notebooks. These are in no other panel's hours.",
+                    hours_of_no_job(),
+                    {"job_namespace": "Namespace", "owner": "Owner", "Value": "Hours"},
+                ).span(12),
+                listing(
+                    "Suspect nodes",
+                    "Named in the time range. For the evidence, run: kubectl training nodes",
+                    f"1000 * max_over_time({suspect}[{RANGE}:1m])",
+                    {"failed_node": "Node", "Value": "Last suspect"},
+                    "dateTimeFromNow",
+                ).span(12),
             ],
             "Jobs and nodes": [
                 listing(

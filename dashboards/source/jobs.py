@@ -7,6 +7,7 @@ from dashboards.source.parts import SELECTED, lines, listing, timeline, with_lin
 
 JOB = "cluster, job_namespace, framework, job_name"
 ONE_JOB = f'{SELECTED},job_name="$job_name"'
+QUEUES = f"topk by ({JOB}) (1, max by ({JOB}, queue) (training_job_info{{{SELECTED}}}))"
 HEADINGS = {"job_namespace": "Namespace", "job_name": "Job", "framework": "Framework"}
 TIMELINE_URL = (
     "/d/training-jobs-jobs?${__url_time_range}&${datasource:queryparam}&${cluster:queryparam}"
@@ -25,9 +26,14 @@ def attention() -> str:
 def in_line() -> str:
     """The value is when the job was created, in milliseconds."""
     waiting = f"max by ({JOB}, reason) (training_job_waiting{{{SELECTED}}})"
-    queues = f"topk by ({JOB}) (1, max by ({JOB}, queue) (training_job_info{{{SELECTED}}}))"
     created = f"max by ({JOB}) (training_job_created_timestamp_seconds{{{SELECTED}}})"
-    return f"1000 * {waiting} * on ({JOB}) group_left (queue) {queues} * on ({JOB}) group_left () {created}"
+    return f"1000 * {waiting} * on ({JOB}) group_left (queue) {QUEUES} * on ({JOB}) group_left () {created}"
+
+
+def demand() -> str:
+    asked = f"max by ({JOB}, resource) (training_job_requested_accelerators{{{SELECTED}}})"
+    queued = f"{asked} * on ({JOB}) group_left (queue) {QUEUES}"
+    return f"sum by (queue, resource) ({queued} and on ({JOB}) training_job_waiting)"
 
 
 def of_one_job(metric: str, by: str = "") -> str:
@@ -70,6 +76,12 @@ def build() -> dashboard.Dashboard:
         HEADINGS | {"queue": "Queue", "reason": "Waits for", "Value": "Created"},
         "dateTimeFromNow",
     )
+    hung = listing(
+        "Hung jobs",
+        "They run, and their GPUs have stopped moving memory. Needs dcgm-exporter.",
+        f"max by ({JOB}) (job_name:training_job_accelerators:hung{{{SELECTED}}})",
+        HEADINGS | {"Value": "Accelerators held"},
+    )
     states = timeline(
         "State",
         "The state that the job's status gives.",
@@ -89,7 +101,15 @@ def build() -> dashboard.Dashboard:
         {
             "All jobs": [
                 with_link(panel, "Job", "Show its timeline", TIMELINE_URL)
-                for panel in (needing_attention, waiting, recent_failures)
+                for panel in (needing_attention, hung, waiting, recent_failures)
+            ],
+            "Queues": [
+                lines(
+                    "Demand by queue",
+                    "What the jobs that wait in line ask for.",
+                    {"{{queue}}, {{resource}}": demand()},
+                    stacked=True,
+                ).span(24)
             ],
             "Timeline of $job_name": [
                 parts.with_outcome_colours(states),

@@ -40,6 +40,10 @@ COLOURS = {
     "stalled": "red",
     "lingering": "orange",
     "unobserved": "purple",
+    "jobs": "blue",
+    "other": "light-blue",
+    "down": "red",
+    "idle": "#8e9bab",
 }
 RANGE, STEP = "$__range", "$__interval"
 
@@ -201,7 +205,11 @@ def shares(title: str, description: str, queries: Queries, unit: str = "short") 
         .span(12)
         .height(8)
     )
-    panel.color_scheme(_fixed("blue")).reduce_options(_last_value())
+    # Grafana drops the name of a bar that is the only one, unless it is set.
+    [label] = (legend.strip("{}") for legend in queries)
+    panel.color_scheme(_fixed("blue")).reduce_options(_last_value()).display_name(
+        f"${{__field.labels.{label}}}"
+    )
     return panel.orientation(options.VizOrientation.HORIZONTAL).display_mode(
         options.BarGaugeDisplayMode.BASIC
     )

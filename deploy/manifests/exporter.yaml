@@ -5,7 +5,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: training-job-exporter
     app.kubernetes.io/name: training-job-exporter
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
   name: training-job-exporter
 rules:
 - apiGroups:
@@ -118,6 +118,55 @@ rules:
   - get
   - list
   - watch
+- apiGroups:
+  - ''
+  resources:
+  - configmaps
+  resourceNames:
+  - training-job-history
+  verbs:
+  - get
+  - create
+  - update
+  - patch
+- apiGroups:
+  - ''
+  resources:
+  - nodes
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - scheduling.volcano.sh
+  resources:
+  - queues
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/instance: training-job-exporter
+    app.kubernetes.io/name: training-job-exporter
+    app.kubernetes.io/version: 0.3.0
+  name: training-job-exporter-reviews
+rules:
+- apiGroups:
+  - authentication.k8s.io
+  resources:
+  - tokenreviews
+  verbs:
+  - create
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -125,12 +174,29 @@ metadata:
   labels:
     app.kubernetes.io/instance: training-job-exporter
     app.kubernetes.io/name: training-job-exporter
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
   name: training-job-exporter
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
   name: training-job-exporter
+subjects:
+- kind: ServiceAccount
+  name: training-job-exporter
+  namespace: training-job-exporter
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/instance: training-job-exporter
+    app.kubernetes.io/name: training-job-exporter
+    app.kubernetes.io/version: 0.3.0
+  name: training-job-exporter-reviews
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: training-job-exporter-reviews
 subjects:
 - kind: ServiceAccount
   name: training-job-exporter
@@ -144,7 +210,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: training-job-exporter
     app.kubernetes.io/name: training-job-exporter
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   replicas: 1
   selector:
@@ -156,7 +222,7 @@ spec:
       labels:
         app.kubernetes.io/instance: training-job-exporter
         app.kubernetes.io/name: training-job-exporter
-        app.kubernetes.io/version: 0.2.0
+        app.kubernetes.io/version: 0.3.0
     spec:
       serviceAccountName: training-job-exporter
       securityContext:
@@ -167,7 +233,7 @@ spec:
           type: RuntimeDefault
       containers:
       - name: exporter
-        image: training-job-exporter:0.2.0
+        image: training-job-exporter:0.3.0
         imagePullPolicy: IfNotPresent
         args:
         - --leader-elect
@@ -177,6 +243,8 @@ spec:
         - --per-job-metrics=active
         - --log.level=info
         - --log.format=text
+        - --history
+        - --pod-metrics=accelerators
         ports:
         - name: metrics
           containerPort: 8080
@@ -184,13 +252,13 @@ spec:
           httpGet:
             path: /healthz
             port: metrics
-            scheme: HTTP
+            scheme: HTTPS
           timeoutSeconds: 5
         readinessProbe:
           httpGet:
             path: /readyz
             port: metrics
-            scheme: HTTP
+            scheme: HTTPS
           periodSeconds: 5
           timeoutSeconds: 5
         resources:
@@ -223,7 +291,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: training-job-exporter
     app.kubernetes.io/name: training-job-exporter
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
   name: training-job-exporter-state
   namespace: training-job-exporter
 rules:
@@ -233,6 +301,7 @@ rules:
   - configmaps
   resourceNames:
   - training-job-exporter
+  - training-job-exporter-statements
   verbs:
   - get
   - create
@@ -255,7 +324,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: training-job-exporter
     app.kubernetes.io/name: training-job-exporter
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
   name: training-job-exporter-state
   namespace: training-job-exporter
 roleRef:
@@ -275,7 +344,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: training-job-exporter
     app.kubernetes.io/name: training-job-exporter
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   type: ClusterIP
   selector:
@@ -294,4 +363,4 @@ metadata:
   labels:
     app.kubernetes.io/name: training-job-exporter
     app.kubernetes.io/instance: training-job-exporter
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0

@@ -1,343 +1,339 @@
-# Recording rules and alerts for training-job-exporter. docs/queries.md explains the rules and
-# docs/runbook.md each alert. The Helm chart sets the numbers that are followed by a value's name.
-#
-# Some backends refuse patterns on metric names, and some store a rule's result only after the whole group has
-# run. So metrics are named one by one, and a rise is taken from the scraped series and an earlier evaluation.
+# Written by ./dev generate from deploy/rules/. Do not edit.
 groups:
-  - name: training-jobs
-    interval: 1m
-    rules:
-      # Every cumulative series once, whichever pods serve it. The label `counter` is the metric's
-      # name without training_jobs_ and _total.
-      - record: job_namespace_framework:training_jobs:max
-        expr: |
-          max by (cluster, job_namespace, framework, counter, cause, outcome, resource, from, to, le) (
-            label_replace(training_jobs_created_total, "counter", "created", "", "")
-            or label_replace(training_jobs_successful_total, "counter", "successful", "", "")
-            or label_replace(training_jobs_failed_total, "counter", "failed", "", "")
-            or label_replace(training_jobs_deleted_total, "counter", "deleted", "", "")
-            or label_replace(training_jobs_restarted_total, "counter", "restarted", "", "")
-            or label_replace(training_jobs_transitions_total, "counter", "transitions", "", "")
-            or label_replace(training_jobs_failure_causes_total, "counter", "failure_causes", "", "")
-            or label_replace(training_jobs_accelerator_seconds_total, "counter", "accelerator_seconds", "", "")
-            or label_replace(training_jobs_interruptions_total, "counter", "interruptions", "", "")
-            or label_replace(training_jobs_wait_seconds_bucket, "counter", "wait_seconds_bucket", "", "")
-            or label_replace(training_jobs_wait_seconds_sum, "counter", "wait_seconds_sum", "", "")
-            or label_replace(training_jobs_wait_seconds_count, "counter", "wait_seconds_count", "", "")
-            or label_replace(training_jobs_run_seconds_bucket, "counter", "run_seconds_bucket", "", "")
-            or label_replace(training_jobs_run_seconds_sum, "counter", "run_seconds_sum", "", "")
-            or label_replace(training_jobs_run_seconds_count, "counter", "run_seconds_count", "", "")
-            or label_replace(training_jobs_recovery_seconds_bucket, "counter", "recovery_seconds_bucket", "", "")
-            or label_replace(training_jobs_recovery_seconds_sum, "counter", "recovery_seconds_sum", "", "")
-            or label_replace(training_jobs_recovery_seconds_count, "counter", "recovery_seconds_count", "", "")
-          )
-
-      # What each has risen by since the evaluation before, so sum_over_time gives the exact rise over any range.
-      # It is the sum of the value now and the negated value then. A fall is a reset ledger, and adds nothing.
-      # A series with no past rises by its whole value if its namespace was known already, or if all its jobs are
-      # from the last hour; otherwise it is adopted history. Prometheus 3 spells le="60" as "60.0".
-      - record: job_namespace_framework:training_jobs:rise
-        expr: |
-          clamp_min(sum without (past) (
-            max by (cluster, job_namespace, framework, counter, cause, outcome, resource, from, to, le) (label_replace(label_replace(
-              label_replace(training_jobs_created_total, "counter", "created", "", "")
-              or label_replace(training_jobs_successful_total, "counter", "successful", "", "")
-              or label_replace(training_jobs_failed_total, "counter", "failed", "", "")
-              or label_replace(training_jobs_deleted_total, "counter", "deleted", "", "")
-              or label_replace(training_jobs_restarted_total, "counter", "restarted", "", "")
-              or label_replace(training_jobs_transitions_total, "counter", "transitions", "", "")
-              or label_replace(training_jobs_failure_causes_total, "counter", "failure_causes", "", "")
-              or label_replace(training_jobs_accelerator_seconds_total, "counter", "accelerator_seconds", "", "")
-              or label_replace(training_jobs_interruptions_total, "counter", "interruptions", "", "")
-              or label_replace(training_jobs_wait_seconds_bucket, "counter", "wait_seconds_bucket", "", "")
-              or label_replace(training_jobs_wait_seconds_sum, "counter", "wait_seconds_sum", "", "")
-              or label_replace(training_jobs_wait_seconds_count, "counter", "wait_seconds_count", "", "")
-              or label_replace(training_jobs_run_seconds_bucket, "counter", "run_seconds_bucket", "", "")
-              or label_replace(training_jobs_run_seconds_sum, "counter", "run_seconds_sum", "", "")
-              or label_replace(training_jobs_run_seconds_count, "counter", "run_seconds_count", "", "")
-              or label_replace(training_jobs_recovery_seconds_bucket, "counter", "recovery_seconds_bucket", "", "")
-              or label_replace(training_jobs_recovery_seconds_sum, "counter", "recovery_seconds_sum", "", "")
-              or label_replace(training_jobs_recovery_seconds_count, "counter", "recovery_seconds_count", "", "")
-            , "spelling", "$1", "le", "(.*)"), "le", "$1", "le", "(.+)[.]0"))
-            or label_replace(-max by (cluster, job_namespace, framework, counter, cause, outcome, resource, from, to, le) (label_replace(label_replace(
-              max_over_time(job_namespace_framework:training_jobs:max[3m] offset 1ms)
-              or last_over_time(job_namespace_framework:training_jobs:max[1d] offset 1ms)
-            , "spelling", "$1", "le", "(.*)"), "le", "$1", "le", "(.+)[.]0")), "past", "true", "", "")
-          ), 0)
-          * on (cluster, job_namespace, framework) group_left () (
-            group by (cluster, job_namespace, framework) (
+- name: training-jobs
+  interval: 1m
+  rules:
+  - record: job_namespace_framework:training_jobs:max
+    expr: |-
+      max by (cluster, job_namespace, framework, counter, cause, outcome, resource, from, to, le) (
+        label_replace(training_jobs_created_total, "counter", "created", "", "")
+        or label_replace(training_jobs_successful_total, "counter", "successful", "", "")
+        or label_replace(training_jobs_failed_total, "counter", "failed", "", "")
+        or label_replace(training_jobs_deleted_total, "counter", "deleted", "", "")
+        or label_replace(training_jobs_restarted_total, "counter", "restarted", "", "")
+        or label_replace(training_jobs_transitions_total, "counter", "transitions", "", "")
+        or label_replace(training_jobs_failure_causes_total, "counter", "failure_causes", "", "")
+        or label_replace(training_jobs_accelerator_seconds_total, "counter", "accelerator_seconds", "", "")
+        or label_replace(training_jobs_interruptions_total, "counter", "interruptions", "", "")
+        or label_replace(training_jobs_wait_seconds_bucket, "counter", "wait_seconds_bucket", "", "")
+        or label_replace(training_jobs_wait_seconds_sum, "counter", "wait_seconds_sum", "", "")
+        or label_replace(training_jobs_wait_seconds_count, "counter", "wait_seconds_count", "", "")
+        or label_replace(training_jobs_run_seconds_bucket, "counter", "run_seconds_bucket", "", "")
+        or label_replace(training_jobs_run_seconds_sum, "counter", "run_seconds_sum", "", "")
+        or label_replace(training_jobs_run_seconds_count, "counter", "run_seconds_count", "", "")
+        or label_replace(training_jobs_recovery_seconds_bucket, "counter", "recovery_seconds_bucket", "", "")
+        or label_replace(training_jobs_recovery_seconds_sum, "counter", "recovery_seconds_sum", "", "")
+        or label_replace(training_jobs_recovery_seconds_count, "counter", "recovery_seconds_count", "", "")
+      )
+  - record: job_namespace_framework:training_jobs:rise
+    expr: |-
+      clamp_min(sum without (past) (
+        max by (cluster, job_namespace, framework, counter, cause, outcome, resource, from, to, le) (label_replace(label_replace(
+          label_replace(training_jobs_created_total, "counter", "created", "", "")
+          or label_replace(training_jobs_successful_total, "counter", "successful", "", "")
+          or label_replace(training_jobs_failed_total, "counter", "failed", "", "")
+          or label_replace(training_jobs_deleted_total, "counter", "deleted", "", "")
+          or label_replace(training_jobs_restarted_total, "counter", "restarted", "", "")
+          or label_replace(training_jobs_transitions_total, "counter", "transitions", "", "")
+          or label_replace(training_jobs_failure_causes_total, "counter", "failure_causes", "", "")
+          or label_replace(training_jobs_accelerator_seconds_total, "counter", "accelerator_seconds", "", "")
+          or label_replace(training_jobs_interruptions_total, "counter", "interruptions", "", "")
+          or label_replace(training_jobs_wait_seconds_bucket, "counter", "wait_seconds_bucket", "", "")
+          or label_replace(training_jobs_wait_seconds_sum, "counter", "wait_seconds_sum", "", "")
+          or label_replace(training_jobs_wait_seconds_count, "counter", "wait_seconds_count", "", "")
+          or label_replace(training_jobs_run_seconds_bucket, "counter", "run_seconds_bucket", "", "")
+          or label_replace(training_jobs_run_seconds_sum, "counter", "run_seconds_sum", "", "")
+          or label_replace(training_jobs_run_seconds_count, "counter", "run_seconds_count", "", "")
+          or label_replace(training_jobs_recovery_seconds_bucket, "counter", "recovery_seconds_bucket", "", "")
+          or label_replace(training_jobs_recovery_seconds_sum, "counter", "recovery_seconds_sum", "", "")
+          or label_replace(training_jobs_recovery_seconds_count, "counter", "recovery_seconds_count", "", "")
+        , "spelling", "$1", "le", "(.*)"), "le", "$1", "le", "(.+)[.]0"))
+        or label_replace(-max by (cluster, job_namespace, framework, counter, cause, outcome, resource, from, to, le) (label_replace(label_replace(
+          max_over_time(job_namespace_framework:training_jobs:max[3m] offset 1ms)
+          or last_over_time(job_namespace_framework:training_jobs:max[1d] offset 1ms)
+        , "spelling", "$1", "le", "(.*)"), "le", "$1", "le", "(.+)[.]0")), "past", "true", "", "")
+      ), 0)
+      * on (cluster, job_namespace, framework) group_left () (
+        group by (cluster, job_namespace, framework) (last_over_time(job_namespace_framework:training_jobs:max{counter="created"}[1d] offset 1ms))
+        or max by (cluster, job_namespace, framework) (training_jobs_first_created_timestamp_seconds > bool time() - 3600)
+      )
+  - record: job_namespace_framework:training_jobs_finished:timely_rise
+    expr: |-
+      clamp_min(sum without (past) (
+        max by (cluster, job_namespace, framework, counter) (
+          label_replace(training_jobs_successful_total, "counter", "successful", "", "")
+          or label_replace(training_jobs_failed_total, "counter", "failed", "", "")
+        )
+        or label_replace(-max by (cluster, job_namespace, framework, counter) (
+          max_over_time(job_namespace_framework:training_jobs:max{counter=~"failed|successful"}[3m] offset 1ms)
+          or last_over_time(job_namespace_framework:training_jobs:max{counter=~"failed|successful"}[1d] offset 1ms)
+        ), "past", "true", "", "")
+      ), 0)
+      * on (cluster, job_namespace, framework) group_left () (
+        group by (cluster, job_namespace, framework) (last_over_time(job_namespace_framework:training_jobs:max{counter="created"}[1d] offset 1ms))
+        or max by (cluster, job_namespace, framework) (training_jobs_first_created_timestamp_seconds > bool time() - 3600)
+      )
+      unless on (cluster, job_namespace, framework, counter) (
+        last_over_time(job_namespace_framework:training_jobs:max{counter=~"failed|successful"}[1d] offset 1ms)
+        unless last_over_time(job_namespace_framework:training_jobs:max{counter=~"failed|successful"}[1h] offset 1ms)
+      )
+  - record: job_namespace_queue:training_jobs_accelerator_held_seconds:max
+    expr: max without (instance, pod, container, endpoint, service, namespace, job) (training_jobs_accelerator_held_seconds_total)
+  - record: job_namespace_queue:training_jobs_accelerator_held_seconds:rise
+    expr: |-
+      clamp_min(
+        max without (instance, pod, container, endpoint, service, namespace, job) (training_jobs_accelerator_held_seconds_total)
+        - (
+          max_over_time(job_namespace_queue:training_jobs_accelerator_held_seconds:max[3m] offset 1ms)
+          or last_over_time(job_namespace_queue:training_jobs_accelerator_held_seconds:max[1d] offset 1ms)
+        ), 0
+      )
+      or (
+        max without (instance, pod, container, endpoint, service, namespace, job) (training_jobs_accelerator_held_seconds_total)
+        <= on (cluster, job_namespace, framework) group_left () (
+          1 + max by (cluster, job_namespace, framework) (sum by (cluster, job_namespace, framework, instance) (training_jobs_accelerator_held_seconds_total))
+          - (
+            sum by (cluster, job_namespace, framework) (last_over_time(job_namespace_queue:training_jobs_accelerator_held_seconds:max[1d] offset 1ms))
+            or 0 * group by (cluster, job_namespace, framework) (
               last_over_time(job_namespace_framework:training_jobs:max{counter="created"}[1d] offset 1ms)
-            )
-            or max by (cluster, job_namespace, framework) (training_jobs_first_created_timestamp_seconds > bool time() - 3600)
-          )
-
-      # The same for finished jobs, less what was caught up after more than an hour without data,
-      # of which nobody knows when it happened.
-      - record: job_namespace_framework:training_jobs_finished:timely_rise
-        expr: |
-          clamp_min(sum without (past) (max by (past, cluster, job_namespace, framework, counter) (
-            label_replace(training_jobs_successful_total, "counter", "successful", "", "")
-            or label_replace(training_jobs_failed_total, "counter", "failed", "", "")
-            or label_replace(-(
-              max_over_time(job_namespace_framework:training_jobs:max{counter=~"failed|successful"}[3m] offset 1ms)
-              or last_over_time(job_namespace_framework:training_jobs:max{counter=~"failed|successful"}[1d] offset 1ms)
-            ), "past", "true", "", "")
-          )), 0)
-          * on (cluster, job_namespace, framework) group_left () (
-            group by (cluster, job_namespace, framework) (
-              last_over_time(job_namespace_framework:training_jobs:max{counter="created"}[1d] offset 1ms)
-            )
-            or max by (cluster, job_namespace, framework) (training_jobs_first_created_timestamp_seconds > bool time() - 3600)
-          )
-          unless on (cluster, job_namespace, framework, counter) (
-            last_over_time(job_namespace_framework:training_jobs:max{counter=~"failed|successful"}[1d] offset 1ms)
-            unless last_over_time(job_namespace_framework:training_jobs:max{counter=~"failed|successful"}[1h] offset 1ms)
-          )
-
-      # Held time keeps its cost labels, whatever they are called, and loses the labels of the scrape.
-      - record: job_namespace_queue:training_jobs_accelerator_held_seconds:max
-        expr: |
-          max without (instance, pod, container, endpoint, service, namespace, job) (training_jobs_accelerator_held_seconds_total)
-
-      # A series with no past rises by its whole value only if its namespace as a whole has risen by as much.
-      # So a label of the scrape that changes, and that the list above lacks, replays no history.
-      - record: job_namespace_queue:training_jobs_accelerator_held_seconds:rise
-        expr: |
-          clamp_min(
-            max without (instance, pod, container, endpoint, service, namespace, job) (training_jobs_accelerator_held_seconds_total)
-            - (
-              max_over_time(job_namespace_queue:training_jobs_accelerator_held_seconds:max[3m] offset 1ms)
-              or last_over_time(job_namespace_queue:training_jobs_accelerator_held_seconds:max[1d] offset 1ms)
-            ),
-            0
-          )
-          or (
-            max without (instance, pod, container, endpoint, service, namespace, job) (training_jobs_accelerator_held_seconds_total)
-            <= on (cluster, job_namespace, framework) group_left () (
-              1 + max by (cluster, job_namespace, framework) (sum by (cluster, job_namespace, framework, instance) (training_jobs_accelerator_held_seconds_total))
-              - (
-                sum by (cluster, job_namespace, framework) (
-                  last_over_time(job_namespace_queue:training_jobs_accelerator_held_seconds:max[1d] offset 1ms)
-                )
-                or 0 * group by (cluster, job_namespace, framework) (
-                  last_over_time(job_namespace_framework:training_jobs:max{counter="created"}[1d] offset 1ms)
-                  or training_jobs_first_created_timestamp_seconds > time() - 3600
-                )
-              )
+              or training_jobs_first_created_timestamp_seconds > time() - 3600
             )
           )
-
-      - record: job_namespace_framework:training_jobs_running:max
-        expr: max by (cluster, job_namespace, framework) (training_jobs_current{state="running"})
-
-      - record: job_namespace:training_jobs_failed:rise1h
-        expr: |
-          sum by (cluster, job_namespace) (
-            sum_over_time(job_namespace_framework:training_jobs_finished:timely_rise{counter="failed"}[1h])
-          )
-
-      - record: job_namespace:training_jobs_finished:rise1h
-        expr: |
-          sum by (cluster, job_namespace) (sum_over_time(job_namespace_framework:training_jobs_finished:timely_rise[1h]))
-
-      - alert: TrainingJobFailureRateHigh
-        expr: |
-          job_namespace:training_jobs_failed:rise1h / job_namespace:training_jobs_finished:rise1h
-            > 0.25 # failureRate.ratio
-          and job_namespace:training_jobs_failed:rise1h
-            >= 5 # failureRate.minFailures
-        for: 5m # failureRate.for
-        labels:
-          severity: critical
-          namespace: '{{ $labels.job_namespace }}'
-        annotations:
-          summary: >-
-            {{ $value | humanizePercentage }} of the training jobs that finished in {{ $labels.job_namespace }}
-            in the last hour failed.
-          description: >-
-            {{ with printf `job_namespace:training_jobs_failed:rise1h{cluster=%q,job_namespace=%q}` (or $labels.cluster "") $labels.job_namespace | query }}{{ . | first | value }}{{ else }}Several{{ end }}
-            training jobs failed in {{ $labels.job_namespace }} in the last hour.
-            {{ with printf `topk(1, sum by (cause) (sum_over_time(job_namespace_framework:training_jobs:rise{counter="failure_causes",cluster=%q,job_namespace=%q}[1h])) > 0)` (or $labels.cluster "") $labels.job_namespace | query }}The
-            leading cause is {{ . | first | label "cause" }}, with {{ . | first | value }}.{{ end }}
-          runbook: docs/runbook.md#trainingjobfailureratehigh
-
-      - record: job_name:training_job_problem:max
-        expr: max by (cluster, job_namespace, framework, job_name, problem, reason) (training_job_problem)
-
-      # Problems that hold now and have for most of a window, each with its most frequent reason.
-      # `for` would start over whenever a reason flips or a crashing container runs for a moment.
-      - record: job_name:training_job_problem:lasting
-        expr: |
-          clamp_max(
-            topk by (cluster, job_namespace, framework, job_name, problem) (
-              1, count_over_time(job_name:training_job_problem:max[40m]) # stuck.window
-            ),
-            1
-          )
-          and ignoring (reason) max_over_time(job_name:training_job_problem:max[3m])
-          and ignoring (reason) count_over_time(
-            max without (reason) (job_name:training_job_problem:max)[40m:1m] # stuck.window
-          ) >= 30 # stuck.minutes
-
-      - alert: TrainingJobStuck
-        expr: job_name:training_job_problem:lasting
-        labels:
-          severity: warning
-          namespace: '{{ $labels.job_namespace }}'
-        annotations:
-          summary: >-
-            Training job {{ $labels.job_namespace }}/{{ $labels.job_name }} is stuck: {{ $labels.problem }}
-            ({{ $labels.reason }}).
-          description: >-
-            The job has had this problem for a long time, and it will not pass by itself. To see why, run:
-            kubectl training explain -n {{ $labels.job_namespace }} {{ $labels.job_name }}
-          runbook: docs/runbook.md#trainingjobstuck
-
-      - alert: TrainingJobsStuckHoldingAccelerators
-        expr: |
-          sum by (cluster, job_namespace, resource) (
-            max by (cluster, job_namespace, framework, job_name, resource) (max_over_time(training_job_accelerators[3m]))
-            and on (cluster, job_namespace, framework, job_name) job_name:training_job_problem:lasting
-          ) >= 8 # stuck.accelerators
-        for: 10m
-        labels:
-          severity: warning
-          namespace: '{{ $labels.job_namespace }}'
-        annotations:
-          summary: Stuck training jobs in {{ $labels.job_namespace }} hold {{ $value }} of {{ $labels.resource }}.
-          description: >-
-            No other job can use these accelerators, and no training is done with them. To see the jobs, run:
-            kubectl training inspect -n {{ $labels.job_namespace }}
-          runbook: docs/runbook.md#trainingjobsstuckholdingaccelerators
-
-      # The jobs that each node was first to fail in, for any cause that a node can have and for the cause `node`.
-      - record: job_namespace_failed_node:training_job_incidents:jobs6h
-        expr: |
-          count by (cluster, job_namespace, failed_node, basis) (group by (cluster, job_namespace, failed_node, basis, uid) (
-            label_replace(
-              max_over_time(training_job_incident_timestamp_seconds{failed_node!="",cause!~"pod_deleted|scale_down|deadline"}[6h]),
-              "basis", "any", "", ""
-            ) > time() - 21600
-            or label_replace(
-              max_over_time(training_job_incident_timestamp_seconds{failed_node!="",cause="node"}[6h]), "basis", "node", "", ""
-            ) > time() - 21600
-          ))
-
-      - record: failed_node:training_job_incidents:jobs6h
-        expr: sum by (cluster, failed_node, basis) (job_namespace_failed_node:training_job_incidents:jobs6h)
-
-      # Well above the others is three times their mean. At least three others are assumed, since a node without
-      # incidents has no series, and two bad nodes must not excuse each other.
-      - alert: TrainingNodeSuspect
-        expr: |
-          max by (cluster, failed_node) (
-            (
-              failed_node:training_job_incidents:jobs6h{basis="node"} >= 2
-              or failed_node:training_job_incidents:jobs6h{basis="any"} >= 3
-              and count by (cluster, failed_node, basis) (job_namespace_failed_node:training_job_incidents:jobs6h) >= 2
+        )
+      )
+  - record: job_namespace_owner:training_other_accelerator_held_seconds:max
+    expr: max without (instance, pod, container, endpoint, service, namespace, job) (training_other_accelerator_held_seconds_total)
+  - record: job_namespace_owner:training_other_accelerator_held_seconds:rise
+    expr: |-
+      clamp_min(
+        max without (instance, pod, container, endpoint, service, namespace, job) (training_other_accelerator_held_seconds_total)
+        - (
+          max_over_time(job_namespace_owner:training_other_accelerator_held_seconds:max[3m] offset 1ms)
+          or last_over_time(job_namespace_owner:training_other_accelerator_held_seconds:max[1d] offset 1ms)
+        ), 0
+      )
+      or (
+        max without (instance, pod, container, endpoint, service, namespace, job) (training_other_accelerator_held_seconds_total)
+        <= on (cluster, job_namespace) group_left () (
+          1 + max by (cluster, job_namespace) (sum by (cluster, job_namespace, instance) (training_other_accelerator_held_seconds_total))
+          - (
+            sum by (cluster, job_namespace) (last_over_time(job_namespace_owner:training_other_accelerator_held_seconds:max[1d] offset 1ms))
+            or 0 * group by (cluster, job_namespace) (
+              training_other_accelerator_held_seconds_total and on (cluster) last_over_time(job_namespace_framework:training_jobs:max{counter="created"}[1d] offset 1ms)
             )
-            >= 3 * (
-              sum by (cluster, basis) (failed_node:training_job_incidents:jobs6h)
-              - on (cluster, basis) group_right () failed_node:training_job_incidents:jobs6h
-            ) / on (cluster, basis) group_left () clamp_min(count by (cluster, basis) (failed_node:training_job_incidents:jobs6h) - 1, 3)
           )
-        labels:
-          severity: warning
-        annotations:
-          summary: Node {{ $labels.failed_node }} was first to fail in {{ $value }} training jobs within six hours.
-          description: That is far more than the other nodes, so the fault may be the node's and not the jobs'.
-          runbook: docs/runbook.md#trainingnodesuspect
-
-  # `namespace` and `job` are the scrape's own labels, and tell several exporters apart.
-  - name: training-job-exporter
-    interval: 1m
-    rules:
-      - alert: TrainingExporterDown
-        expr: |
-          absent(training_exporter_leader)
-          or (
-            max by (cluster, namespace, job) (max_over_time(training_exporter_leader[1h]))
-            unless on (cluster, namespace, job) training_exporter_leader
-            and on () training_exporter_leader
-          )
-        for: 5m
-        labels:
-          severity: critical
-        annotations:
-          summary: Prometheus gets no metrics from training-job-exporter, so its job alerts cannot fire.
-          description: No replica has been scraped for five minutes. Jobs are still counted if the exporter runs, but nobody is told.
-          runbook: docs/runbook.md#trainingexporterdown
-
-      - alert: TrainingExporterNoLeader
-        expr: max by (cluster, namespace, job) (training_exporter_leader) == 0
-        for: 5m
-        labels:
-          severity: critical
-        annotations:
-          summary: No replica of {{ $labels.job }} holds the Lease, so no job is being counted.
-          description: Replicas run, but none serves job series. Jobs that come and go meanwhile may be missed.
-          runbook: docs/runbook.md#trainingexporternoleader
-
-      - alert: TrainingExporterCommitsStalled
-        expr: max by (cluster, namespace, job) (training_exporter_ledger_pending_seconds) > 120
-        labels:
-          severity: critical
-        annotations:
-          summary: >-
-            {{ $labels.job }} has been unable to commit for {{ $value | humanizeDuration }}, so its counters
-            stand still.
-          description: Changes are kept in memory, and are shown once the ledger can be written. The log says why it cannot.
-          runbook: docs/runbook.md#trainingexportercommitsstalled
-
-      - alert: TrainingExporterWatchBroken
-        expr: max by (cluster, namespace, job, kind, status) (training_exporter_watch_status{status=~"forbidden|failing"}) == 1
-        for: 10m
-        labels:
-          severity: warning
-        annotations:
-          summary: The {{ $labels.kind }} watch of {{ $labels.job }} is {{ $labels.status }}.
-          description: Objects of this kind cannot be read, so their jobs are neither counted nor judged. The status page has the error.
-          runbook: docs/runbook.md#trainingexporterwatchbroken
-
-      - alert: TrainingExporterWatchStale
-        expr: time() - max by (cluster, namespace, job, kind) (training_exporter_last_sync_timestamp_seconds) > 300
-        for: 5m
-        labels:
-          severity: warning
-        annotations:
-          summary: '{{ $labels.job }} has heard nothing of {{ $labels.kind }} for {{ $value | humanizeDuration }}.'
-          description: The watch reports no error, but gets no answer either, so counts and problems may be out of date.
-          runbook: docs/runbook.md#trainingexporterwatchstale
-
-      - alert: TrainingExporterLedgerNearlyFull
-        expr: max by (cluster, namespace, job) (training_exporter_ledger_bytes) / 1048576 > 0.75
-        for: 10m
-        labels:
-          severity: warning
-        annotations:
-          summary: The ledger of {{ $labels.job }} is at {{ $value | humanizePercentage }} of what a ConfigMap holds.
-          description: The ledger grows with the unfinished jobs. Once it is full, every counter stands still.
-          runbook: docs/runbook.md#trainingexporterledgernearlyfull
-
-      - alert: TrainingExporterLedgerNew
-        expr: time() - max by (cluster, namespace, job) (training_exporter_ledger_created_timestamp_seconds) < 1800
-        labels:
-          severity: warning
-        annotations:
-          summary: '{{ $labels.job }} has started a new ledger. Unless it was just installed or reset, its totals were lost.'
-          description: The counters have started again from the jobs that exist. A backup of the ConfigMap can bring the totals back.
-          runbook: docs/runbook.md#trainingexporterledgernew
-
-      # A standby serves 0, which is no fall.
-      - alert: TrainingExporterHistoryGap
-        expr: |
-          max by (cluster, namespace, job, kind) (training_exporter_history_gaps_total unless ignoring (kind) training_exporter_leader == 0)
-          > min_over_time(
-            max by (cluster, namespace, job, kind) (training_exporter_history_gaps_total unless ignoring (kind) training_exporter_leader == 0)[30m:1m]
-          )
-        labels:
-          severity: info
-        annotations:
-          summary: '{{ $labels.job }} could not resume its watch of {{ $labels.kind }} where it had stopped.'
-          description: Jobs that came and went during the gap are not counted, so counts for that time may be low.
-          runbook: docs/runbook.md#trainingexporterhistorygap
+        )
+      )
+  - record: job_namespace_framework:training_jobs_running:max
+    expr: max by (cluster, job_namespace, framework) (training_jobs_current{state="running"})
+  - record: job_namespace:training_jobs_failed:rise1h
+    expr: sum by (cluster, job_namespace) (sum_over_time(job_namespace_framework:training_jobs_finished:timely_rise{counter="failed"}[1h]))
+  - record: job_namespace:training_jobs_finished:rise1h
+    expr: sum by (cluster, job_namespace) (sum_over_time(job_namespace_framework:training_jobs_finished:timely_rise[1h]))
+  - alert: TrainingJobFailureRateHigh
+    expr: |-
+      job_namespace:training_jobs_failed:rise1h / job_namespace:training_jobs_finished:rise1h > 0.25
+      and job_namespace:training_jobs_failed:rise1h >= 5
+    for: 5m
+    labels:
+      severity: warning
+      namespace: '{{ $labels.job_namespace }}'
+    annotations:
+      summary: '{{ $value | humanizePercentage }} of the training jobs that finished in {{ $labels.job_namespace }} in the last hour failed.'
+      description: '{{ with printf `sum(job_namespace:training_jobs_failed:rise1h{cluster=%q,job_namespace=%q})` (or $labels.cluster "") (or $labels.job_namespace "") | query }}{{ . | first | value | printf "%.6g" }}{{ else }}Several{{ end }} training jobs failed in the last hour.{{ with printf `round(topk(1, sum by (resource) (sum_over_time(job_namespace_framework:training_jobs:rise{counter="accelerator_seconds",outcome="failed",cluster=%q,job_namespace=%q}[1h])) > 0) / 3600, 0.1)` (or $labels.cluster "") (or $labels.job_namespace "") | query }} They had held {{ . | first | value | printf "%.6g" }} hours of {{ . | first | label "resource" }}.{{ end }}{{ with printf `topk(1, sum by (cause) (sum_over_time(job_namespace_framework:training_jobs:rise{counter="failure_causes",cluster=%q,job_namespace=%q}[1h])) > 0)` (or $labels.cluster "") (or $labels.job_namespace "") | query }} The leading cause is {{ . | first | label "cause" }}, with {{ . | first | value | printf "%.6g" }}.{{ end }}'
+      runbook: docs/runbook.md#trainingjobfailureratehigh
+  - alert: TrainingJobsFailingEverywhere
+    expr: |-
+      sum by (cluster) (job_namespace:training_jobs_failed:rise1h) / sum by (cluster) (job_namespace:training_jobs_finished:rise1h) > 0.5
+      and sum by (cluster) (
+        clamp_max(job_namespace:training_jobs_failed:rise1h, 2) and job_namespace:training_jobs_failed:rise1h / job_namespace:training_jobs_finished:rise1h > 0.5
+      ) / 2 >= 3
+    for: 5m
+    labels:
+      severity: critical
+    annotations:
+      summary: '{{ $value | humanizePercentage }} of the cluster''s training jobs that finished in the last hour failed, in several namespaces.'
+      description: '{{ with printf `sum(job_namespace:training_jobs_failed:rise1h{cluster=%q})` (or $labels.cluster "") | query }}{{ . | first | value | printf "%.6g" }}{{ else }}Several{{ end }} training jobs failed in the last hour.{{ with printf `round(topk(1, sum by (resource) (sum_over_time(job_namespace_framework:training_jobs:rise{counter="accelerator_seconds",outcome="failed",cluster=%q}[1h])) > 0) / 3600, 0.1)` (or $labels.cluster "") | query }} They had held {{ . | first | value | printf "%.6g" }} hours of {{ . | first | label "resource" }}.{{ end }}{{ with printf `topk(1, sum by (cause) (sum_over_time(job_namespace_framework:training_jobs:rise{counter="failure_causes",cluster=%q}[1h])) > 0)` (or $labels.cluster "") | query }} The leading cause is {{ . | first | label "cause" }}, with {{ . | first | value | printf "%.6g" }}.{{ end }}'
+      runbook: docs/runbook.md#trainingjobsfailingeverywhere
+  - record: job_name:training_job_problem:max
+    expr: max by (cluster, job_namespace, framework, job_name, problem, reason) (training_job_problem)
+  - record: job_name:training_job_problem:lasting
+    expr: |-
+      clamp_max(topk by (cluster, job_namespace, framework, job_name, problem) (1, count_over_time(job_name:training_job_problem:max[40m])), 1)
+      and ignoring (reason) max_over_time(job_name:training_job_problem:max[3m])
+      and ignoring (reason) count_over_time(max without (reason) (job_name:training_job_problem:max)[40m:1m]) >= 30
+  - record: job_name:training_job_accelerators:max
+    expr: max by (cluster, job_namespace, framework, job_name, resource) (max_over_time(training_job_accelerators[3m]))
+  - alert: TrainingJobStuck
+    expr: |-
+      clamp_max(topk by (cluster, job_namespace, framework, job_name) (1,
+        job_name:training_job_problem:lasting{problem="node_fault"} * 11
+        or job_name:training_job_problem:lasting{problem="finished_but_running"} * 10
+        or job_name:training_job_problem:lasting{problem="crash_looping"} * 9
+        or job_name:training_job_problem:lasting{problem="restart_looping"} * 8
+        or job_name:training_job_problem:lasting{problem="partial"} * 7
+        or job_name:training_job_problem:lasting{problem="leftover_pods"} * 6
+        or job_name:training_job_problem:lasting{problem="not_stopping"} * 5
+        or job_name:training_job_problem:lasting{problem="not_starting"} * 4
+        or job_name:training_job_problem:lasting{problem="not_admitted"} * 3
+        or job_name:training_job_problem:lasting{problem="unreconciled"} * 2
+        or job_name:training_job_problem:lasting
+      ), 1)
+    labels:
+      severity: warning
+      namespace: '{{ $labels.job_namespace }}'
+    annotations:
+      summary: 'Training job {{ $labels.job_namespace }}/{{ $labels.job_name }} is stuck: {{ $labels.problem }} ({{ $labels.reason }}).'
+      description: 'The job has had this problem for 30 minutes or more. {{ with printf `topk(1, max by (resource) (max_over_time(training_job_accelerators{cluster=%q,job_namespace=%q,framework=%q,job_name=%q}[3m])))` (or $labels.cluster "") (or $labels.job_namespace "") (or $labels.framework "") (or $labels.job_name "") | query }}It holds {{ . | first | value | printf "%.6g" }} of {{ . | first | label "resource" }}. {{ end }}To see why, run: kubectl training explain -n {{ $labels.job_namespace }} {{ $labels.job_name }}'
+      runbook: docs/runbook.md#trainingjobstuck
+  - alert: TrainingLargeJobStuck
+    expr: |-
+      max by (cluster, job_namespace, framework, job_name) (job_name:training_job_accelerators:max) >= 64
+      and on (cluster, job_namespace, framework, job_name) max_over_time(job_name:training_job_problem:max{reason!~"ContainerCreating|PodInitializing|SchedulingGated|Schedulable|Unscheduled|Pending|NotReady|StillSuspended"}[3m])
+      and on (cluster, job_namespace, framework, job_name) count_over_time(group by (cluster, job_namespace, framework, job_name) (job_name:training_job_problem:max{reason!~"ContainerCreating|PodInitializing|SchedulingGated|Schedulable|Unscheduled|Pending|NotReady|StillSuspended"})[13m:1m]) >= 10
+    labels:
+      severity: critical
+      namespace: '{{ $labels.job_namespace }}'
+    annotations:
+      summary: Training job {{ $labels.job_namespace }}/{{ $labels.job_name }} has a problem, and holds {{ $value }} accelerators.
+      description: 'The job has had a problem for 10 minutes or more. {{ with printf `topk(1, max by (resource) (max_over_time(training_job_accelerators{cluster=%q,job_namespace=%q,framework=%q,job_name=%q}[3m])))` (or $labels.cluster "") (or $labels.job_namespace "") (or $labels.framework "") (or $labels.job_name "") | query }}It holds {{ . | first | value | printf "%.6g" }} of {{ . | first | label "resource" }}. {{ end }}To see why, run: kubectl training explain -n {{ $labels.job_namespace }} {{ $labels.job_name }}'
+      runbook: docs/runbook.md#traininglargejobstuck
+  - alert: TrainingJobsStuckHoldingAccelerators
+    expr: |-
+      sum by (cluster, job_namespace, resource) (job_name:training_job_accelerators:max and on (cluster, job_namespace, framework, job_name) job_name:training_job_problem:lasting)
+      >= 8
+    for: 10m
+    labels:
+      severity: warning
+      namespace: '{{ $labels.job_namespace }}'
+    annotations:
+      summary: Stuck training jobs in {{ $labels.job_namespace }} hold {{ $value }} of {{ $labels.resource }}.
+      description: 'No other job can use these accelerators. To see the jobs, run: kubectl training inspect -n {{ $labels.job_namespace }}'
+      runbook: docs/runbook.md#trainingjobsstuckholdingaccelerators
+  - record: job_pod:training_job_gpu_memory_activity:max
+    expr: |-
+      max by (cluster, job_namespace, job_pod, gpu, GPU_I_ID) (
+        label_replace(label_replace(label_replace(label_replace(
+          label_replace(max_over_time(DCGM_FI_DEV_MEM_COPY_UTIL{GPU_I_ID=""}[2m]) / 100, "reading", "0", "", "")
+          or label_replace(max_over_time(DCGM_FI_DEV_MEMORY_UTIL_RATIO{GPU_I_ID=""}[2m]) / 1, "reading", "1", "", "")
+          or label_replace(max_over_time(DCGM_FI_PROF_DRAM_ACTIVE[2m]) / 1, "reading", "2", "", "")
+          or label_replace(max_over_time(DCGM_FI_PROF_DRAM_UTIL_RATIO[2m]) / 1, "reading", "3", "", "")
+        , "job_namespace", "$1", "namespace", "(.+)")
+        , "job_pod", "$1", "pod", "(.+)")
+        , "job_namespace", "$1", "exported_namespace", "(.+)")
+        , "job_pod", "$1", "exported_pod", "(.+)")
+      )
+      * on (cluster, job_namespace, job_pod) group_left (framework, job_name) topk by (cluster, job_namespace, job_pod) (1, group by (cluster, job_namespace, framework, job_name, job_pod) (training_job_pod_info))
+  - record: job_name:training_job_accelerators:hung
+    expr: |-
+      max by (cluster, job_namespace, framework, job_name) (job_name:training_job_accelerators:max)
+      < 2 * count by (cluster, job_namespace, framework, job_name) (job_pod:training_job_gpu_memory_activity:max and job_pod:training_job_gpu_memory_activity:max offset 30m)
+      and on (cluster, job_namespace, framework, job_name) max by (cluster, job_namespace, framework, job_name) (max_over_time(job_pod:training_job_gpu_memory_activity:max[30m])) <= 0.01
+      and on (cluster, job_namespace, framework, job_name) max_over_time(training_job_state{state="running"}[3m])
+      unless on (cluster, job_namespace, framework, job_name) job_name:training_job_problem:lasting
+  - alert: TrainingJobHung
+    expr: job_name:training_job_accelerators:hung
+    labels:
+      severity: warning
+      namespace: '{{ $labels.job_namespace }}'
+    annotations:
+      summary: Training job {{ $labels.job_namespace }}/{{ $labels.job_name }} runs, and its GPUs have not moved memory for 30 minutes.
+      description: 'It may hang in a collective operation, or wait for data. {{ with printf `topk(1, max by (resource) (max_over_time(training_job_accelerators{cluster=%q,job_namespace=%q,framework=%q,job_name=%q}[3m])))` (or $labels.cluster "") (or $labels.job_namespace "") (or $labels.framework "") (or $labels.job_name "") | query }}It holds {{ . | first | value | printf "%.6g" }} of {{ . | first | label "resource" }}. {{ end }}To see why, run: kubectl training explain -n {{ $labels.job_namespace }} {{ $labels.job_name }}'
+      runbook: docs/runbook.md#trainingjobhung
+  - alert: TrainingJobWaitingLong
+    expr: time() - max by (cluster, job_namespace, framework, job_name) (max_over_time(training_job_waiting_since_timestamp_seconds[3m])) > 24 * 3600
+    labels:
+      severity: info
+      namespace: '{{ $labels.job_namespace }}'
+    annotations:
+      summary: Training job {{ $labels.job_namespace }}/{{ $labels.job_name }} has stood in line for {{ $value | humanizeDuration }}.
+      description: '{{ with printf `topk(1, max by (resource) (max_over_time(training_job_requested_accelerators{cluster=%q,job_namespace=%q,framework=%q,job_name=%q}[3m])))` (or $labels.cluster "") (or $labels.job_namespace "") (or $labels.framework "") (or $labels.job_name "") | query }}It asks for {{ . | first | value | printf "%.6g" }} of {{ . | first | label "resource" }}. {{ end }}To see why, run: kubectl training explain -n {{ $labels.job_namespace }} {{ $labels.job_name }}'
+      runbook: docs/runbook.md#trainingjobwaitinglong
+  - alert: TrainingNodeSuspect
+    expr: max by (cluster, failed_node) (max_over_time(training_node_suspect[3m])) == 1
+    labels:
+      severity: warning
+    annotations:
+      summary: Node {{ $labels.failed_node }} breaks far more training runs than its share, or its faults repeat.
+      description: 'For the evidence, the jobs that it hit and the accelerator-hours that they lost, run: kubectl training nodes'
+      runbook: docs/runbook.md#trainingnodesuspect
+- name: training-job-exporter
+  interval: 1m
+  rules:
+  - alert: TrainingExporterDown
+    expr: |-
+      absent(training_exporter_leader)
+      or (
+        max by (cluster, namespace, job) (max_over_time(training_exporter_leader[1h]))
+        unless on (cluster, namespace, job) training_exporter_leader
+        and on () training_exporter_leader
+      )
+    for: 5m
+    labels:
+      severity: critical
+    annotations:
+      summary: Prometheus gets no metrics from training-job-exporter, so its job alerts cannot fire.
+      description: No replica has been scraped for five minutes. Jobs are still counted if the exporter runs, but nobody is told.
+      runbook: docs/runbook.md#trainingexporterdown
+  - alert: TrainingExporterNoLeader
+    expr: max by (cluster, namespace, job) (training_exporter_leader) == 0
+    for: 5m
+    labels:
+      severity: critical
+    annotations:
+      summary: No replica of {{ $labels.job }} holds the Lease, so no job is being counted.
+      description: Replicas run, but none serves job series. Jobs that come and go meanwhile may be missed.
+      runbook: docs/runbook.md#trainingexporternoleader
+  - alert: TrainingExporterCommitsStalled
+    expr: max by (cluster, namespace, job) (training_exporter_ledger_pending_seconds) > 120
+    labels:
+      severity: critical
+    annotations:
+      summary: '{{ $labels.job }} has been unable to commit for {{ $value | humanizeDuration }}, so its counters stand still.'
+      description: Changes are kept in memory, and are shown once the ledger can be written. The log says why it cannot.
+      runbook: docs/runbook.md#trainingexportercommitsstalled
+  - alert: TrainingExporterWatchBroken
+    expr: max by (cluster, namespace, job, kind, status) (training_exporter_watch_status{status=~"forbidden|failing"}) == 1
+    for: 10m
+    labels:
+      severity: warning
+    annotations:
+      summary: The {{ $labels.kind }} watch of {{ $labels.job }} is {{ $labels.status }}.
+      description: Objects of this kind cannot be read, so their jobs are neither counted nor judged. The status page has the error.
+      runbook: docs/runbook.md#trainingexporterwatchbroken
+  - alert: TrainingExporterWatchStale
+    expr: time() - max by (cluster, namespace, job, kind) (training_exporter_last_sync_timestamp_seconds) > 300
+    for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: '{{ $labels.job }} has heard nothing of {{ $labels.kind }} for {{ $value | humanizeDuration }}.'
+      description: The watch reports no error, but gets no answer either, so counts and problems may be out of date.
+      runbook: docs/runbook.md#trainingexporterwatchstale
+  - alert: TrainingExporterLedgerNearlyFull
+    expr: max by (cluster, namespace, job) (training_exporter_ledger_bytes) / 1048576 > 0.75
+    for: 10m
+    labels:
+      severity: warning
+    annotations:
+      summary: The ledger of {{ $labels.job }} is at {{ $value | humanizePercentage }} of what a ConfigMap holds.
+      description: The ledger grows with the unfinished jobs. Once it is full, every counter stands still.
+      runbook: docs/runbook.md#trainingexporterledgernearlyfull
+  - alert: TrainingExporterLedgerNew
+    expr: time() - max by (cluster, namespace, job) (training_exporter_ledger_created_timestamp_seconds) < 1800
+    labels:
+      severity: warning
+    annotations:
+      summary: '{{ $labels.job }} has started a new ledger. Unless it was just installed or reset, its totals were lost.'
+      description: The counters have started again from the jobs that exist. A backup of the ConfigMap can bring the totals back.
+      runbook: docs/runbook.md#trainingexporterledgernew
+  - alert: TrainingExporterHistoryGap
+    expr: |-
+      max by (cluster, namespace, job, kind) (training_exporter_history_gaps_total unless ignoring (kind) training_exporter_leader == 0)
+      > min_over_time(max by (cluster, namespace, job, kind) (training_exporter_history_gaps_total unless ignoring (kind) training_exporter_leader == 0)[30m:1m])
+    labels:
+      severity: info
+    annotations:
+      summary: '{{ $labels.job }} could not resume its watch of {{ $labels.kind }} where it had stopped.'
+      description: Jobs that came and went during the gap are not counted, so counts for that time may be low.
+      runbook: docs/runbook.md#trainingexporterhistorygap

@@ -2,18 +2,23 @@
 
 import json
 import os
+import re
+import shlex
 import signal
+import time
 
 import pytest
+import urllib3
 import yaml
 
 from testbed import kinds
 from testbed.api import Api, ApiError
 from testbed.exporter import Exporter
-from testbed.monitoring import RULES
+from testbed.monitoring import RULES, Prometheus
+from testbed.nodes import H100, Node
 from testbed.other_workloads import OTHER_KINDS
-from testbed.processes import ROOT, run, wait_for
-from tests.e2e.team import RBAC
+from testbed.processes import ROOT, run, unused_port, wait_for
+from tests.e2e.team import RBAC, command, eventually
 
 NAME = "training-job-exporter"
 CHART = ROOT / "deploy/helm" / NAME
@@ -47,6 +52,8 @@ EVERY_OPTION = {
 
 def helm(*arguments, values=None):
     given = [] if values is None else ["--values=-"]
+    if arguments[0] != "uninstall" and "image" not in (values or {}):
+        given.append("--set=image.repository=exporter")
     return run(
         "helm", *arguments, *given, input=json.dumps(values), env=os.environ | {"KUBECONFIG": "/nonexistent"}
     )
@@ -57,16 +64,22 @@ def rendered(kind, **values):
     return [one for one in found if one and one["kind"] == kind]
 
 
-def run_deployment(team, namespace, scrapers_token=""):
-    """Admits the Deployment's pod, and runs its arguments under its ServiceAccount."""
+def run_deployment(team, namespace):
+    """Admits the Deployment's pod, and runs its arguments under its ServiceAccount.
+
+    The exporter's `url` is then the one that a port-forward reaches.
+    """
     template = team.api.get(f"/apis/apps/v1/namespaces/{namespace}/deployments/{NAME}")["spec"]["template"]
     team.api.create(
         f"/api/v1/namespaces/{namespace}/pods?dryRun=All", template | {"metadata": {"name": "pod"}}
     )
     token = team.plane.token_of(namespace, template["spec"]["serviceAccountName"])
     kubeconfig = f"--kubeconfig={team.plane.kubeconfig({'token': token})}"
-    team.exporters.append(Exporter(team.plane.folder, kubeconfig, *template["spec"]["containers"][0]["args"]))
-    team.exporter.token = scrapers_token
+    local = f"127.0.0.1:{unused_port()}"
+    flags = (kubeconfig, *template["spec"]["containers"][0]["args"], f"--web.local-address={local}")
+    # This is 127.0.0.1, in a spelling that the exporter takes for an address which others can reach.
+    team.exporters.append(Exporter(team.plane.folder, *flags, host="2130706433"))
+    team.exporter.url = f"http://{local}"
     scrape = team.exporter.ready().scrape()
     assert scrape.sum("training_exporter_watch_status", status="forbidden") == 0
     wait_for(lambda: team.own("source_status", status="failing") == 0, "the evidence")
@@ -104,9 +117,8 @@ def test_the_ledger_survives_install_upgrade_and_uninstall(lone_team):
     team.exporter.stop(signal.SIGTERM)
 
     helm("upgrade", NAME, CHART, *target, values=EVERY_OPTION | {"namespaces": [team.namespace]})
-    assert not [
-        role for role in team.api.get(f"{RBAC}/clusterroles")["items"] if NAME in role["metadata"]["name"]
-    ]
+    roles = [role["metadata"]["name"] for role in team.api.get(f"{RBAC}/clusterroles")["items"]]
+    assert [name.split("-")[-1] for name in roles if NAME in name] == ["reviews", "scraper"]
     assert team.api.exists(f"/apis/policy/v1/namespaces/{own}/poddisruptionbudgets/{NAME}")
     for kind in monitoring:
         assert team.api.get(f"{kind.collection(own)}/{NAME}")["metadata"]["labels"]["release"] == "stack"
@@ -139,8 +151,7 @@ def test_the_plain_manifests_install_and_leave_the_ledger(lone_team):
 
 def test_by_default_the_chart_has_the_rules_of_the_rules_file():
     [resource] = rendered("PrometheusRule", prometheusRule={"enabled": True})
-    plain = "\n".join(line.split(" # ")[0] for line in RULES.read_text().splitlines())
-    assert resource["spec"] == yaml.safe_load(plain)
+    assert resource["spec"] == yaml.safe_load(RULES.read_text())
 
 
 def test_thresholds_and_routing_are_settable(tmp_path):
@@ -148,6 +159,10 @@ def test_thresholds_and_routing_are_settable(tmp_path):
         "enabled": True,
         "failureRate": {"minFailures": 17, "ratio": 0.5, "for": "7m"},
         "stuck": {"minutes": 90, "accelerators": 64},
+        "largeJob": {"accelerators": 512, "minutes": 6},
+        "hung": {"minutes": 45},
+        "waiting": {"hours": 72},
+        "failingEverywhere": {"namespaces": 5},
         "alertLabels": {"team": "ml"},
         "runbookUrl": "https://example.com/runbook",
         "disabled": ["TrainingExporterLedgerNew"],
@@ -169,9 +184,9 @@ def test_thresholds_and_routing_are_settable(tmp_path):
         for rule in group["rules"]
     }
     rate = rules["TrainingJobFailureRateHigh"]
-    assert ("> 0.5\n" in rate["expr"], ">= 17\n" in rate["expr"], rate["for"]) == (True, True, "7m")
+    assert ("> 0.5\n" in rate["expr"], ">= 17" in rate["expr"], rate["for"]) == (True, True, "7m")
     assert rate["labels"] == {
-        "severity": "critical",
+        "severity": "warning",
         "team": "ml",
         "namespace": "{{ $labels.job_namespace }}",
     }
@@ -181,6 +196,13 @@ def test_thresholds_and_routing_are_settable(tmp_path):
         for part in ("[120m]", "[120m:1m]", ">= 90")
     )
     assert ">= 64" in rules["TrainingJobsStuckHoldingAccelerators"]["expr"]
+    for name, parts in {
+        "TrainingLargeJobStuck": (">= 512", "[8m:1m]) >= 6"),
+        "job_name:training_job_accelerators:hung": ("[45m]", "offset 45m"),
+        "TrainingJobWaitingLong": ("> 72 * 3600",),
+        "TrainingJobsFailingEverywhere": (">= 5",),
+    }.items():
+        assert all(part in rules[name]["expr"] for part in parts)
     assert "TrainingExporterLedgerNew" not in rules
     assert rate["annotations"]["dashboard_url"].startswith(
         "https://example.com/grafana/d/training-jobs-jobs?var-namespace="
@@ -210,6 +232,8 @@ def test_the_sidecar_gets_the_dashboards():
     ("values", "culprit"),
     [
         ({"replicas": 2}, "replicas"),
+        ({"image": {}}, "image.repository is not set"),
+        ({"image": {"repository": "a", "digest": "latest"}}, "digest"),
         ({"commitInterval": "5"}, "commitInterval"),
         ({"kinds": ["spark"]}, "kinds"),
         ({"prometheusRule": {"enabled": True, "alerts": {"Typo": {}}}}, "Typo"),
@@ -250,8 +274,10 @@ def test_every_object_has_the_common_labels_and_goes_where_it_is_told():
 
 
 def test_a_kind_gets_just_its_rights_and_evidence_can_be_left_out():
-    evidence = dict.fromkeys(("events", "jobs", "workloads", "podGroups", "resourceClaims"), False)
-    [role] = rendered("ClusterRole", kinds=["ray"], rbac={"evidence": evidence})
+    evidence = dict.fromkeys(("events", "jobs", "workloads", "podGroups", "resourceClaims", "nodes"), False)
+    [role] = rendered(
+        "ClusterRole", kinds=["ray"], history=False, auth={"mode": "none"}, rbac={"evidence": evidence}
+    )
     assert {name for rule in role["rules"] for name in rule["resources"]} == {
         "rayjobs",
         "rayclusters",
@@ -259,25 +285,165 @@ def test_a_kind_gets_just_its_rights_and_evidence_can_be_left_out():
     }
 
 
-def test_each_kind_is_counted_and_tokens_are_checked_under_the_charts_own_account(lone_team):
+def test_each_kind_is_counted_under_the_charts_own_account(lone_team):
     team = lone_team
     kinds.install(team.api, *kinds.USUAL[1:])
     own = team.plane.new_namespace("exporter")
-    token = team.account("prometheus")
-    reader = {"kind": "ServiceAccount", "name": "prometheus", "namespace": team.namespace}
-    values = {"kinds": list(OTHER_KINDS), "auth": {"mode": "kubernetes", "readers": [reader]}}
-    helm(
-        "install", NAME, CHART, f"--kubeconfig={team.plane.kubeconfig()}", f"--namespace={own}", values=values
-    )
+    target = (f"--kubeconfig={team.plane.kubeconfig()}", f"--namespace={own}")
+    notes = helm("install", NAME, CHART, *target, values={"kinds": list(OTHER_KINDS)})
+    assert "Nothing scrapes the exporter" in notes
+    assert "No alert" in notes
     for name, make in OTHER_KINDS.items():
         make(team.api, team.namespace, name, 1)
-    account = run_deployment(team, own, token)
+    account = run_deployment(team, own)
     team.expect(created=4)
     team.expect_value("training_job_accelerators", 8)
-    assert team.exporter.get("/metrics", Authorization="").status == 401
     with pytest.raises(ApiError, match="403"):
         account.get(kinds.PYTORCH.collection(team.namespace))
-    [endpoint] = rendered("ServiceMonitor", serviceMonitor={"enabled": True}, **values)[0]["spec"][
-        "endpoints"
+
+
+def test_the_readmes_install_is_closed_scraped_and_has_its_alerts(lone_team, tmp_path, request):
+    team = lone_team
+    monitor, rule = (
+        kinds.Kind(name, "monitoring.coreos.com/v1") for name in ("ServiceMonitor", "PrometheusRule")
+    )
+    kinds.install(team.api, monitor, rule)
+    written = re.search(
+        r"^helm (install.*?[^\\])$", (ROOT / "README.md").read_text(), re.MULTILINE | re.DOTALL
+    )[1]
+    words = shlex.split(written.replace("\\\n", "").replace("REGISTRY", "registry.example"))
+    notes = run("helm", *words, f"--kubeconfig={team.plane.kubeconfig()}", cwd=ROOT)
+    assert "Nothing scrapes" not in notes
+    run_deployment(team, NAME)
+    team.job("one")
+    team.expect(created=1)
+    monitor, rule = (team.api.get(f"{kind.collection(NAME)}/{NAME}") for kind in (monitor, rule))
+    assert {one["metadata"]["labels"]["release"] for one in (monitor, rule)} == {"kube-prometheus-stack"}
+
+    # The test plays the token controller and the Prometheus operator.
+    [endpoint] = monitor["spec"]["endpoints"]
+    secret = team.api.get(
+        f"/api/v1/namespaces/{NAME}/secrets/{endpoint['authorization']['credentials']['name']}"
+    )
+    token = team.plane.token_of(NAME, secret["metadata"]["annotations"]["kubernetes.io/service-account.name"])
+    scraping = {
+        "scheme": endpoint["scheme"],
+        "authorization": {"credentials": token},
+        "tls_config": {"insecure_skip_verify": endpoint["tlsConfig"]["insecureSkipVerify"]},
+    }
+    prometheus = Prometheus(tmp_path, [team.exporter.port], scraping=scraping)
+    request.addfinalizer(prometheus.stop)
+    wait_for(lambda: prometheus.query("training_jobs_created_total == 1"), "a scrape")
+
+    def status(path, token=""):
+        pool = urllib3.PoolManager(cert_reqs="CERT_NONE", retries=False)
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        with pytest.warns(urllib3.exceptions.InsecureRequestWarning):
+            return pool.request(
+                "GET", f"https://127.0.0.1:{team.exporter.port}{path}", headers=headers
+            ).status
+
+    assert [status("/metrics"), status("/"), status("/metrics", team.account()), status("/", token)] == [
+        401,
+        401,
+        403,
+        403,
     ]
-    assert endpoint["bearerTokenFile"].endswith("/serviceaccount/token")
+    [container] = team.api.get(f"/apis/apps/v1/namespaces/{NAME}/deployments/{NAME}")["spec"]["template"][
+        "spec"
+    ]["containers"]
+    for probe in (container["livenessProbe"]["httpGet"], container["readinessProbe"]["httpGet"]):
+        assert (probe["scheme"], status(probe["path"])) == ("HTTPS", 200)
+    assert b"1 created" in team.exporter.get("/").data
+
+
+def test_statements_and_history_are_kept_under_the_charts_rights_and_a_backup_has_both_maps(
+    lone_team, tmp_path
+):
+    team = lone_team
+    own = team.plane.new_namespace(NAME)
+    kubeconfig = f"--kubeconfig={team.plane.kubeconfig()}"
+    # It has a closed month, December 2025.
+    run(
+        "kubectl",
+        *team.plane.kubectl_flags(),
+        "create",
+        "-n",
+        own,
+        "-f",
+        ROOT / "tests/fixtures/ledger-format-3.yaml",
+    )
+    helm(
+        "install",
+        NAME,
+        CHART,
+        kubeconfig,
+        f"--namespace={own}",
+        values={"costLabels": ["team"], "commitInterval": "1s"},
+    )
+    Node(team.api, "gpu-1", gpus=1000)
+    run_deployment(team, own)
+    job = team.job("one", roles={"Master": 1}, gpus=900, labels={"team": "speech"}).run()
+    pod = job.pod("Master").running()
+    time.sleep(3)
+    pod.exited(0)
+    job.succeed()
+    team.expect_value("training_jobs_accelerator_held_seconds_total", pod.held())
+    for path in (f"{own}/configmaps/{NAME}-statements", f"{team.namespace}/configmaps/training-job-history"):
+        eventually(
+            lambda path=path: (
+                team.api.exists(f"/api/v1/namespaces/{path}")
+                and "binaryData" in team.api.get(f"/api/v1/namespaces/{path}")
+            ),
+            True,
+        )
+
+    backup = run(
+        "kubectl",
+        *team.plane.kubectl_flags(),
+        "get",
+        "-n",
+        own,
+        "configmap",
+        NAME,
+        f"{NAME}-statements",
+        "-oyaml",
+    )
+    (tmp_path / "backup").write_text(backup)
+    prices = f"--prices={ROOT}/testbed/demo/prices.yaml"
+    for source in (kubeconfig, tmp_path / "backup"):
+
+        def rows(*month, source=source):
+            return command(
+                "report", source, "--by=label_team,model", prices, "-ocsv", *month, text=True
+            ).stdout.splitlines()[1:]
+
+        assert rows() == [f"speech,{H100},nvidia.com/gpu,{pod.held() / 3600:.4f},{pod.held() / 900:.2f}"]
+        assert rows("--month=2025-12") == [f"speech,{H100},nvidia.com/gpu,30.0000,120.00"]
+    assert (
+        "There are statements of 2025-12"
+        in command("report", kubeconfig, "--month=2024-01", text=True).stderr
+    )
+
+
+def test_an_image_by_digest_and_the_ways_to_open_the_default():
+    def container(**values):
+        return rendered("Deployment", **values)[0]["spec"]["template"]["spec"]["containers"][0]
+
+    digest = "sha256:" + "a" * 64
+    assert container(image={"repository": "exporter", "digest": digest})["image"] == f"exporter@{digest}"
+    for values, flag in (
+        ({"auth": {"mode": "none"}}, "--web.auth=none"),
+        ({"tls": {"selfSigned": False}}, "--web.tls=off"),
+    ):
+        opened = container(**values)
+        assert (flag in opened["args"], opened["readinessProbe"]["httpGet"]["scheme"]) == (True, "HTTP")
+    [monitor] = rendered("ServiceMonitor", serviceMonitor={"enabled": True}, rbac={"create": False})
+    assert monitor["spec"]["endpoints"][0]["bearerTokenFile"].endswith("/serviceaccount/token")
+
+
+@pytest.mark.parametrize("release", ["0.1", "0.2"])
+def test_the_values_of_an_earlier_release_still_render(release):
+    values = yaml.safe_load((ROOT / f"tests/fixtures/values-{release}.yaml").read_text())
+    values["prometheusRule"]["enabled"] = values["serviceMonitor"]["enabled"] = True
+    assert len(rendered("PrometheusRule", **values)) == 1

@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from testbed import kinds
+from testbed.demo import fleet
 from testbed.demo.stories import NAMESPACES, STORIES
 from testbed.monitoring import Alertmanager, Prometheus, VictoriaMetrics, write_rules
 from testbed.processes import ROOT, unused_port, wait_for
@@ -49,7 +50,7 @@ def webhook():
         server.shutdown()
 
 
-def test_failing_jobs_page_and_replacing_the_exporter_does_not(team, tmp_path, webhook, request):
+def test_failing_jobs_alert_and_replacing_the_exporter_does_not(team, tmp_path, webhook, request):
     # History to adopt: these fail before the shortened window in which a series counts as new.
     for number in range(8):
         team.job(f"old-{number}").fail()
@@ -59,7 +60,7 @@ def test_failing_jobs_page_and_replacing_the_exporter_does_not(team, tmp_path, w
     eventually(lambda: first.scrape().sum("training_jobs_failure_causes_total"), 8)
     manager = Alertmanager(tmp_path, f"http://127.0.0.1:{webhook.server_port}", team.namespace)
     request.addfinalizer(manager.stop)
-    short = {"for: 5m # failureRate.for": "for: 2s", "time() - 3600": "time() - 2", "[1h]": "[2m]"}
+    short = {"for: 5m": "for: 2s", "time() - 3600": "time() - 2", "[1h]": "[2m]"}
     prometheus = Prometheus(tmp_path, ports, short, manager)
     request.addfinalizer(prometheus.stop)
 
@@ -69,7 +70,7 @@ def test_failing_jobs_page_and_replacing_the_exporter_does_not(team, tmp_path, w
         ]
 
     def pages():
-        return [alert for alert in webhook.alerts if alert["labels"]["severity"] == "critical"]
+        return [alert for alert in webhook.alerts if alert["labels"]["alertname"].startswith("TrainingJob")]
 
     eventually(failures_seen, [0])
     team.start("--leader-elect", port=ports[1])
@@ -89,7 +90,7 @@ def test_failing_jobs_page_and_replacing_the_exporter_does_not(team, tmp_path, w
         "alertname": "TrainingJobFailureRateHigh",
         "job_namespace": team.namespace,
         "namespace": team.namespace,
-        "severity": "critical",
+        "severity": "warning",
     }
     assert page["receiver"] == "team"
     assert {one["receiver"] for one in webhook.alerts if "job_namespace" not in one["labels"]} == {"others"}
@@ -107,19 +108,27 @@ def test_on_victoriametrics_failures_page_and_rises_are_exact(team, tmp_path, we
     backend = VictoriaMetrics(tmp_path, team.start().port)
     request.addfinalizer(backend.stop)
     # A result takes some seconds to be stored and found, which must be less than the interval.
-    short = {"interval: 1m": "interval: 10s", "for: 5m # failureRate.for": "for: 0s"}
+    short = {"interval: 1m": "interval: 10s", "for: 5m": "for: 0s", "[13m:1m]) >= 10": "[13m:10s]) >= 1"}
     vmalert = backend.vmalert(write_rules(tmp_path, short), manager)
     request.addfinalizer(vmalert.stop)
     vmalert.wait_for(lambda: backend.query("job_namespace_framework:training_jobs:rise"), "the first rise")
 
     pod = job.pod("Master").running()
+    large = team.job("large", roles={"Master": 1}, gpus=64).run()
+    crashing = large.pod("Master").crash_looping(restarts=9)
     for number in range(20):
         team.job(f"bad-{number}").fail()
     time.sleep(3)
     pod.exited(0)
     job.succeed()
-    page = wait_for(lambda: [one for one in webhook.alerts if one["receiver"] == "team"], "a page", 90)[0]
-    assert page["labels"]["alertname"] == "TrainingJobFailureRateHigh"
+
+    def sent():
+        return {one["labels"]["alertname"]: one for one in webhook.alerts if one["receiver"] == "team"}
+
+    eventually(lambda: sorted(sent()), ["TrainingJobFailureRateHigh", "TrainingLargeJobStuck"], 120)
+    assert "It holds 64 of nvidia.com/gpu" in sent()["TrainingLargeJobStuck"]["annotations"]["description"]
+    crashing.exited(0)
+    team.expect_value("training_jobs_accelerator_held_seconds_total", pod.held() + crashing.held())
 
     def total(series):
         return [float(one["value"][1]) for one in backend.query(f"sum(sum_over_time({series}[1h]))")]
@@ -149,10 +158,11 @@ def result_of(prometheus, target):
 def test_every_query_of_every_dashboard_has_data_in_the_demo(lone_team, tmp_path, request):
     team = lone_team
     kinds.install(team.api, *kinds.USUAL[1:])
-    traffic = Traffic(team.api, [team.plane.new_namespace(name) for name in NAMESPACES], seed=1)
+    fleet.set_up(team.api)
+    traffic = Traffic(team.api, NAMESPACES, seed=1)
     prometheus = Prometheus(tmp_path, [team.start(cluster_wide=True).port])
     request.addfinalizer(prometheus.stop)
-    for story in STORIES:
+    for story in (*STORIES, *fleet.STORIES):
         traffic.tally.update(story(team.api))
     for _ in range(12):
         traffic.advance()
@@ -169,7 +179,8 @@ def test_every_query_of_every_dashboard_has_data_in_the_demo(lone_team, tmp_path
         (name, panel["title"]): panel
         for name, board in DASHBOARDS.items()
         for panel in board["panels"]
-        if panel["type"] != "row"
+        # The demo has no dcgm-exporter.
+        if panel["type"] != "row" and panel["title"] != "Hung jobs"
     }
     for place, panel in panels.items():
         assert panel["targets"]

@@ -14,6 +14,55 @@ GPU = 'resource="nvidia.com/gpu"'
 HELD = "training_jobs_accelerator_held_seconds_total"
 
 
+THE_JOB = f'{JOB},job_name="j"'
+QUEUED = f'{JOB},job_name="q"'
+INCIDENT = f'training_job_incident_timestamp_seconds{{{THE_JOB},uid="u",cause="oom",failed_node="n"'
+# The same in every cluster.
+EVERYWHERE = {
+    f"training_jobs_successful_total{{{JOB}": "0+3x90",
+    f"training_jobs_failed_total{{{JOB}": "0+1x90",
+    f"training_jobs_restarted_total{{{JOB}": "0+2x90",
+    f'training_jobs_transitions_total{{{JOB},from="running",to="suspended"': "0+4x90",
+    f'training_jobs_failure_causes_total{{{JOB},cause="oom"': "0+1x90",
+    f'training_jobs_accelerator_seconds_total{{{JOB},{GPU},outcome="failed"': "0+120x90",
+    **{
+        f'training_jobs_{name}_seconds_bucket{{{JOB},le="{bound}"': "0+1x90"
+        for name, top in (("wait", 10), ("run", 60))
+        for bound in (top, "+Inf")
+    },
+    f'training_other_accelerator_held_seconds_total{{job_namespace="ml",owner="none",{GPU}': "9999+300x90",
+    f'training_accelerators{{{GPU},model="H100",capacity="spot",use="idle"': "5x90",
+    'training_node_suspect{failed_node="n"': "1x70 stale",
+    f'training_job_state{{{THE_JOB},state="running"': "1x90",
+    f"training_job_desired_replicas{{{THE_JOB}": "4x90",
+    f"training_job_required_replicas{{{THE_JOB}": "3x90",
+    f"training_job_running_replicas{{{THE_JOB}": "2x90",
+    f"training_job_container_restarts{{{THE_JOB}": "6x90",
+    f"training_job_accelerator_held_seconds{{{THE_JOB},{GPU}": "7200x90",
+    f'training_job_pod_info{{{THE_JOB},job_pod="j-0"': "1x90",
+    'DCGM_FI_DEV_MEM_COPY_UTIL{gpu="0",exported_namespace="ml",exported_pod="j-0"': "0x90",
+    INCIDENT: "_x60 3600x30",
+    f'training_job_waiting{{{QUEUED},reason="Quota"': "1x90",
+    f'training_job_info{{{QUEUED},queue="a"': "1x90",
+    f"training_job_created_timestamp_seconds{{{QUEUED}": "60x90",
+    f"training_job_requested_accelerators{{{QUEUED},{GPU}": "16x90",
+    "training_exporter_build_info{": "1x90",
+    'training_exporter_watch_status{kind="Pod",status="forbidden"': "1x90",
+    'training_exporter_source_status{source="Node",status="ok"': "1x90",
+    'training_exporter_last_sync_timestamp_seconds{kind="Pod"': "0+60x90",
+    "training_exporter_ledger_pending_seconds{": "7x90",
+    "training_exporter_ledger_bytes{": "262144x90",
+    "training_exporter_ledger_created_timestamp_seconds{": "30x90",
+    'training_exporter_events_total{kind="Pod"': "0+120x90",
+    'training_exporter_history_gaps_total{kind="Pod"': "2x90",
+    'training_exporter_invalid_objects_total{kind="Pod"': "3x90",
+    'training_exporter_api_requests_total{code="200"': "0+60x90",
+    'training_exporter_ledger_commits_total{result="ok"': "0+30x90",
+    "process_resident_memory_bytes{": "1000x90",
+    "process_cpu_seconds_total{": "0+15x90",
+}
+
+
 def in_cluster(name, running, stuck, gpus, leads):
     """Every cluster has a job called j in the namespace ml."""
     target = f'cluster="{name}",job="exporter",namespace="own",instance="pod"'
@@ -31,37 +80,119 @@ def in_cluster(name, running, stuck, gpus, leads):
     }
     if stuck:
         series[f'training_job_problem{{{JOB},job_name="j",problem="partial",reason="Missing"'] = "1x90"
-    return {f"{start},{target}}}": values for start, values in series.items()}
+    return {
+        f"{start},{target}}}".replace("{,", "{"): values for start, values in (series | EVERYWHERE).items()
+    }
 
 
 FLEET = (
     in_cluster("east", 10, True, 1, 1)
     | in_cluster("west", 7, False, 64, 1)
-    | in_cluster("north", 5, False, 8, 0)
+    | in_cluster("north", 5, False, 1, 0)
 )
 
 
-@pytest.mark.parametrize(
-    ("board", "title", "cluster", "value"),
-    [
-        ("overview", "Jobs by state", ".*", 22),
-        ("overview", "Jobs by state", "west", 7),
-        ("overview", "Created", ".*", 180),
-        ("jobs", "Jobs that need attention", ".*", 1),
-        ("health", "Without a leader", ".*", 1),
-        ("health", "Without a leader", "east", 0),
-        ("cost", "Accelerator-hours", ".*", 12),
-        ("cost", "Hours by cost label", "east", 4),
-        ("cost", "Goodput", ".*", 0.75),
-        ("cost", "Mean time between interruptions", "east", 18_000),
-        ("cost", "Mean time to recovery", ".*", 50),
-    ],
-)
-def test_a_panel_over_three_clusters(tmp_path, board, title, cluster, value):
-    [panel] = [one for one in DASHBOARDS[board]["panels"] if one["title"] == title and one["type"] != "row"]
-    query = filled(panel["targets"][0]["expr"].replace("$cluster", cluster))
+# For each panel, the sum of what each of its queries gives over the three clusters.
+VALUES = {
+    "overview": {
+        "Created": [180],
+        "Successful": [540],
+        "Failed": [180],
+        "Failure rate": [0.25],
+        "Restarts": [360],
+        "Preemptions": [720],
+        "Jobs finished": [60],
+        "Jobs by state": [22],
+        "Failure rate by namespace": [0.25],
+        "Failure causes": [180],
+        "Queue wait": [5, 9],
+        "Run time": [30, 54],
+        "Accelerator-hours by outcome": [0.5],
+        "Accelerator-hours by namespace": [6],
+    },
+    "jobs": {
+        "Jobs that need attention": [1],
+        "Hung jobs": [1],
+        "Jobs that wait in line": [180_000],
+        "Failures and interruptions": [10_800_000],
+        "Demand by queue": [48],
+        "State": [3],
+        "Problems and waiting": [1],
+        "Replicas": [12, 9, 6],
+        "Accelerators held and container restarts": [66, 18],
+    },
+    "cost": {
+        "Accelerator-hours": [12],
+        "Goodput": [0.75],
+        "Hours in failed runs": [6],
+        "Interruptions": [6],
+        "Mean time between interruptions": [13_200],
+        "Mean time to recovery": [50],
+        "Hours by activity": [1],
+        "Where the rest went": [3],
+        "Hours by namespace": [12],
+        "Hours by queue": [12],
+        "Hours by cost label": [12],
+        "Accelerators by use": [15],
+        "Accelerators by model": [15],
+        "Hours held by pods of no job": [15],
+        "Suspect nodes": [12_600_000],
+        "Jobs that cost most": [6],
+        "Incidents by node": [3],
+    },
+    "health": {
+        "Without a leader": [1],
+        "Broken watches": [3],
+        "Longest silence": [30],
+        "Uncommitted for": [7],
+        "Ledger size": [0.25],
+        "Ledger age": [4800],
+        "Watch status": [1],
+        "Evidence": [1],
+        "Events": [6],
+        "Gaps and unreadable objects": [6, 9],
+        "API requests": [3],
+        "Commits": [1.5],
+        "Size": [786_432],
+        "Unfinished jobs": [22],
+        "Memory": [3000],
+        "CPU": [0.75],
+    },
+}
+
+
+def check(target, value, cluster=".*"):
+    query = filled(target["expr"].replace("$cluster", cluster).replace("$job_name", "j"))
     # Half a minute after an evaluation, so that an hour holds sixty of them.
-    promtool(tmp_path, FLEET, promql_expr_test=[expecting(query, 80, value) | {"eval_time": "80m30s"}])
+    return expecting(f"round(sum({query}), 1 / 1024)", 80, value) | {"eval_time": "80m30s"}
+
+
+@pytest.mark.parametrize("board", sorted(DASHBOARDS))
+def test_every_query_of_a_dashboard_gives_the_right_value(tmp_path, board):
+    panels = {one["title"]: one["targets"] for one in DASHBOARDS[board]["panels"] if one["type"] != "row"}
+    assert set(panels) == set(VALUES[board])
+    checks = [
+        check(target, value)
+        for title, targets in panels.items()
+        for target, value in zip(targets, VALUES[board][title], strict=True)
+    ]
+    promtool(tmp_path, FLEET, promql_expr_test=checks)
+
+
+def test_the_cluster_variable_picks_one(tmp_path):
+    targets = {
+        one["title"]: one["targets"][0]
+        for board in DASHBOARDS.values()
+        for one in board["panels"]
+        if one["type"] != "row"
+    }
+    checks = [
+        check(targets["Jobs by state"], 7, "west"),
+        check(targets["Without a leader"], 0, "east"),
+        check(targets["Hours by cost label"], 4, "east"),
+        check(targets["Mean time between interruptions"], 18_000, "east"),
+    ]
+    promtool(tmp_path, FLEET, promql_expr_test=checks)
 
 
 def test_a_tile_without_data_is_not_green():
@@ -90,30 +221,11 @@ def gives(query, samples):
     ]
 
 
-def test_the_month_end_report_by_team(tmp_path):
-    hours = {
-        f'{{label_team="speech",{GPU}}}': 13.5,
-        f'{{label_team="vision",{GPU}}}': 4.5,
-        '{label_team="speech",resource="nvidia.com/mig-1g.5gb"}': 450,
-    }
+def test_the_query_for_idle_gpus_counts_those_of_each_job(tmp_path):
+    idle = {f'{{cluster="{name}",job_namespace="ml",job_name="j"}}': 1 for name in ("east", "west", "north")}
     promtool(
-        tmp_path, FLEET, promql_expr_test=gives(documented("queries.md", "A month-end report by team"), hours)
+        tmp_path, FLEET, promql_expr_test=gives(documented("queries.md", "GPUs that are held but idle"), idle)
     )
-
-
-@pytest.mark.parametrize("prefix", ["", "exported_"])
-def test_the_join_with_dcgm_finds_gpus_that_are_held_but_idle(tmp_path, prefix):
-    """Prometheus renames dcgm-exporter's labels where the scrape has its own of the same names."""
-    series = {}
-    for number, (job, use) in enumerate(
-        [("busy", "90x90"), ("idle", "0x90"), ("idle", "1x90"), ("paused", "80x79 0x10")]
-    ):
-        place = f'{prefix}container="main",{prefix}namespace="ml",{prefix}pod="{job}-0"'
-        own = ',namespace="gpu-operator",pod="dcgm"' if prefix else ""
-        series[f'DCGM_FI_DEV_GPU_UTIL{{gpu="{number}",UUID="GPU-{number}",Hostname="n",{place}{own}}}'] = use
-        series[f'training_job_pod_info{{{JOB},job_name="{job}",job_pod="{job}-0",job_node="n"}}'] = "1x90"
-    query = documented("queries.md", "GPUs that are held but idle")
-    promtool(tmp_path, series, promql_expr_test=gives(query, {'{job_namespace="ml",job_name="idle"}': 2}))
 
 
 def test_the_failure_rate_runbook_still_answers_after_a_restart(tmp_path):

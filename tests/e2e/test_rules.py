@@ -44,15 +44,32 @@ def own(name, values, labels=""):
     return {f"training_exporter_{name}{{{OWN}{labels}}}": values}
 
 
-def incidents(*places, cause="exit_code"):
-    """One for each namespace and node, a minute apart from minute 10 on. Each is served for an hour."""
+def failing(**teams):
+    """The jobs that fail and succeed in each namespace at minute 30."""
     return {
-        f'training_job_incident_timestamp_seconds{{job_namespace="{team}",uid="{number}",'
-        f'cause="{cause}",failed_node="{node}"}}': f"_x{10 + number} {600 + 60 * number}x59 stale"
-        for number, (team, node) in enumerate(places)
+        name.replace('"ml"', f'"{team}"'): values
+        for team, (failed, successful) in teams.items()
+        for name, values in totals(f"0x29 {failed}x99", f"0x29 {successful}x99").items()
     }
 
 
+def gpus(*readings, name="DCGM_FI_DEV_MEM_COPY_UTIL", labels="", count=0):
+    """A running job with a pod for each GPU."""
+    series = held(count or len(readings)) | {
+        f'training_job_state{{{JOB},job_name="j",state="running"}}': "1x90"
+    }
+    for number, values in enumerate(readings):
+        series[f'training_job_pod_info{{{JOB},job_name="j",job_pod="j-{number}"}}'] = "1x90"
+        series[f'{name}{{gpu="0",{labels or PLAIN}pod="j-{number}"}}'] = values
+    return series
+
+
+PLAIN = 'namespace="ml",'
+RENAMED = 'namespace="gpu-operator",pod="dcgm",exported_namespace="ml",exported_'
+STOPS = "40x19 0x70"
+HUNG = "TrainingJobHung"
+LARGE = "TrainingLargeJobStuck"
+EVERYWHERE = "TrainingJobsFailingEverywhere"
 NODE = "TrainingNodeSuspect"
 LEADS = own("leader", "1x300")
 RATE = "TrainingJobFailureRateHigh"
@@ -111,16 +128,50 @@ CASES = {
         [],
         [80],
     ),
-    "three jobs of two teams": (NODE, incidents("ax", "ax", "bx", "ay"), [15, 300], [11, 380]),
-    "one team's sweep": (NODE, incidents(*["ax"] * 9), [], [30]),
-    "two refused pods": (NODE, incidents("ax", "ax", cause="node"), [15], [10]),
-    "deleted pods": (NODE, incidents("ax", "bx", "cx", cause="pod_deleted"), [], [30]),
-    "failures on every node": (
-        NODE,
-        incidents(*[(team, node) for team in "abc" for node in "xyz"]),
+    "two problems of one job": (
+        "TrainingJobStuck",
+        problem("1x60") | {name.replace("partial", "crash_looping"): "1x60" for name in problem("")},
+        [40],
         [],
-        [30],
     ),
+    "a large job": (LARGE, problem("_x20 1x60") | held(64), [32, 70], [28]),
+    "a large job that flaps": (LARGE, problem("1x4 stale " * 9) | held(64), [16], []),
+    "a large job that starts": (LARGE, problem("1x60", "ContainerCreating") | held(256), [], [50]),
+    "a job that is not quite large": (LARGE, problem("1x60") | held(63), [], [50]),
+    "three failing teams": (EVERYWHERE, failing(a=(2, 0), b=(2, 1), c=(2, 0)), [37], [33, 95]),
+    "six teams with a failure each": (EVERYWHERE, failing(**dict.fromkeys("abcdef", (1, 0))), [37], []),
+    "a sweep and two stray failures": (EVERYWHERE, failing(a=(90, 0), b=(1, 0), c=(1, 0)), [], [40]),
+    "three failing teams in a sound cluster": (
+        EVERYWHERE,
+        failing(a=(2, 0), b=(2, 0), c=(2, 0), d=(0, 9)),
+        [],
+        [40],
+    ),
+    "a hang": (HUNG, gpus(STOPS, STOPS), [54, 80], [48]),
+    "a hang under the new names": (
+        HUNG,
+        gpus("0.4x19 0x70", name="DCGM_FI_DEV_MEMORY_UTIL_RATIO", labels=RENAMED),
+        [54],
+        [48],
+    ),
+    "one GPU that works": (HUNG, gpus(STOPS, "3x90"), [], [80]),
+    "a young job": (HUNG, gpus("_x40 0x50"), [75], [65]),
+    "a hang with a silent node": (HUNG, gpus(STOPS, STOPS, count=3), [60], []),
+    "too few GPUs to tell": (HUNG, gpus(STOPS, count=2), [], [60]),
+    "a MIG slice that always reads 0": (HUNG, gpus("0x90", labels=PLAIN + 'GPU_I_ID="1",'), [], [60]),
+    "a MIG slice that hangs": (
+        HUNG,
+        gpus("0x90", name="DCGM_FI_PROF_DRAM_ACTIVE", labels=PLAIN + 'GPU_I_ID="1",'),
+        [60],
+        [],
+    ),
+    "a day in line": (
+        "TrainingJobWaitingLong",
+        {f'training_job_waiting_since_timestamp_seconds{{{JOB},job_name="j"}}': "-84600x60 stale"},
+        [31],
+        [29, 66],
+    ),
+    "a suspect": (NODE, {'training_node_suspect{failed_node="x"}': "_x10 1x20 stale"}, [11, 32], [9, 36]),
     "a gap": (
         "TrainingExporterHistoryGap",
         LEADS | own("history_gaps_total", "2x19 3x60", ',kind="TFJob"'),
@@ -197,11 +248,6 @@ def test_alert(tmp_path, case):
     )
 
 
-def test_two_bad_nodes_do_not_excuse_each_other(tmp_path):
-    series = incidents(*[(team, node) for team in "abcde" for node in "xy"])
-    promtool(tmp_path, series, promql_expr_test=[expecting(f'ALERTS{{alertname="{NODE}"}}', 30, 2)])
-
-
 def test_held_time_rises_exactly_for_each_team_across_pods(tmp_path):
     def held_by(team, pod, more=""):
         labels = f'{JOB},label_team="{team}",instance="{pod}"{more}'
@@ -256,7 +302,7 @@ def test_a_stuck_job_is_named_with_its_problem_and_reason(tmp_path):
     labels = {"job_namespace": "ml", "framework": "pytorch", "job_name": "j", "problem": "partial"}
     annotations = {
         "summary": "Training job ml/j is stuck: partial (ImagePullBackOff).",
-        "description": "The job has had this problem for a long time, and it will not pass by itself. "
+        "description": "The job has had this problem for 30 minutes or more. It holds 8 of nvidia.com/gpu. "
         "To see why, run: kubectl training explain -n ml j",
         "runbook": "docs/runbook.md#trainingjobstuck",
     }
@@ -266,7 +312,7 @@ def test_a_stuck_job_is_named_with_its_problem_and_reason(tmp_path):
     }
     promtool(
         tmp_path,
-        problem("1x60"),
+        problem("1x60") | held(8),
         alert_rule_test=[{"eval_time": "40m", "alertname": "TrainingJobStuck", "exp_alerts": [alert]}],
     )
 

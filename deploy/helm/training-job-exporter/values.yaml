@@ -1,10 +1,16 @@
 image:
   # No image is published. Build and push one as docs/install.md describes, and name it here.
-  repository: training-job-exporter
-  # Default: the chart's appVersion.
+  repository: ""
+  # Default: the chart's appVersion, unless there is a digest.
   tag: ""
+  # Such as sha256:0123...
+  digest: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
+
+# The name of your kube-prometheus-stack release. It turns on serviceMonitor, prometheusRule and dashboards, with
+# the label that the stack selects by.
+kubePrometheusStack: ""
 
 # Default: the release's name, with the chart's added unless it is already part of it.
 fullnameOverride: ""
@@ -15,7 +21,7 @@ commonLabels: {}
 # One replica leads and the others stand by. More than one also get a PodDisruptionBudget.
 replicaCount: 1
 
-# Watch only these namespaces, with a Role in each and no ClusterRole. Empty for all.
+# Watch only these namespaces, with a Role in each, and read no Nodes. Empty for all.
 namespaces: []
 # Any of kubeflow, batch, jobset, ray and volcano, or all. The chart grants the rights for just these.
 kinds: [all]
@@ -28,12 +34,17 @@ watchPods: true
 perJobMetrics: active
 # Job labels to copy to training_job_info.
 jobLabels: []
-# Job labels, such as a team, to split held accelerator time by.
+# Labels of jobs, pods or Namespaces, such as a team, to split held accelerator time by.
 costLabels: []
 # Further names of accelerators, and after a -, names to leave out.
 accelerators: []
-# Serve training_job_pod_info, a series for each pod, for joins with DCGM.
-podMetrics: false
+# Further conditions that make a node faulty, such as GPUMissing=True.
+nodeFaults: []
+# Keep each job's story for 30 days, in the ConfigMap training-job-history of its own namespace.
+history: true
+# Which pods get the series training_job_pod_info, by which hung jobs are found: accelerators for those that hold
+# some, true for all, or false.
+podMetrics: accelerators
 # Also serve the five counters under the operator's names. Its own must then be dropped.
 operatorMetricNames: false
 log:
@@ -71,6 +82,8 @@ rbac:
     podGroups: true
     # Without them, devices from Dynamic Resource Allocation are not metered.
     resourceClaims: true
+    # Without them, there are no models, capacity or node faults.
+    nodes: true
 
 service:
   type: ClusterIP
@@ -101,11 +114,13 @@ topologySpreadConstraints: []
 tls:
   # A kubernetes.io/tls Secret. If set, every route is HTTPS, and a renewal is picked up.
   secretName: ""
+  # Without one, tokens are protected by a certificate that the exporter makes. Turn it off where a mesh encrypts.
+  selfSigned: true
 
 auth:
-  # With kubernetes, / and /metrics need a bearer token whose user may get that path. Set tls.secretName too.
-  mode: none
-  # Who is given that right, as RBAC subjects, such as Prometheus's ServiceAccount.
+  # With kubernetes, / and /metrics need a bearer token whose user may get that path. With none, they are open.
+  mode: kubernetes
+  # Who else is given that right, as RBAC subjects. The ServiceMonitor needs no entry.
   readers: []
 
 serviceMonitor:
@@ -119,7 +134,8 @@ serviceMonitor:
   scrapeTimeout: ""
   relabelings: []
   metricRelabelings: []
-  # With auth.mode kubernetes: a Secret's name and key that hold the token. Default: Prometheus's own token.
+  # With auth.mode kubernetes: a Secret's name and key that hold the token. Default: that of an account which may
+  # only get /metrics, or without rbac.create, Prometheus's own.
   tokenSecret: {}
   # With tls.secretName. Default: trust the Secret's ca.crt, and expect the name <full name>.<namespace>.svc.
   tlsConfig: {}
@@ -151,6 +167,23 @@ prometheusRule:
     minutes: 30
     # How many accelerators the stuck jobs of a namespace must hold for an alert of its own.
     accelerators: 8
+  # TrainingJobsFailingEverywhere: in the last hour, more than ratio of the finished jobs failed, in the cluster and in
+  # this many namespaces.
+  failingEverywhere:
+    namespaces: 3
+    ratio: 0.5
+    for: 5m
+  # TrainingLargeJobStuck: a job that holds this many accelerators has had a problem for this many minutes.
+  largeJob:
+    accelerators: 64
+    minutes: 10
+  # TrainingJobHung: for this many minutes, no GPU of a job has used its memory for more than this share of the time.
+  hung:
+    minutes: 30
+    memoryActivity: 0.01
+  # TrainingJobWaitingLong.
+  waiting:
+    hours: 24
 
 # A ConfigMap of the four dashboards, for Grafana's sidecar. They need the rules.
 dashboards:

@@ -33,3 +33,32 @@ namespace: {{ default $root.Release.Namespace (first (slice . 2)) | quote }}
 labels:
   {{- merge (dict) (index . 1) (include "exporter.labels" $root | fromYaml) | toYaml | nindent 2 }}
 {{- end -}}
+
+{{/* The labels that a Prometheus selects an object by. Takes the root context and the object's own. */}}
+{{- define "exporter.selectedBy" -}}
+{{- $stack := (first .).Values.kubePrometheusStack -}}
+{{- merge (dict) (last .) (ternary dict (dict "release" $stack) (empty $stack)) | toYaml -}}
+{{- end -}}
+
+{{- define "exporter.image" -}}
+{{- $image := .Values.image -}}
+{{- required "image.repository is not set. No image is published: build and push one as docs/install.md describes" $image.repository -}}
+{{- if or $image.tag (not $image.digest) }}:{{ default .Chart.AppVersion $image.tag }}{{ end -}}
+{{- with $image.digest }}@{{ . }}{{ end -}}
+{{- end -}}
+
+{{- define "exporter.scheme" -}}
+{{- if or .Values.tls.secretName (and .Values.tls.selfSigned (eq .Values.auth.mode "kubernetes")) }}https{{ else }}http{{ end -}}
+{{- end -}}
+
+{{/* Not empty if the ServiceMonitor gets an account of its own, which may get /metrics and nothing else. */}}
+{{- define "exporter.hasScraper" -}}
+{{- $monitor := .Values.serviceMonitor -}}
+{{- if and (or $monitor.enabled .Values.kubePrometheusStack) (eq .Values.auth.mode "kubernetes") .Values.rbac.create (not $monitor.tokenSecret) }}yes{{ end -}}
+{{- end -}}
+
+{{/* Releases of one name in different namespaces must not share an object that lies outside their own. */}}
+{{- define "exporter.sharedName" -}}
+{{- $name := include "exporter.fullname" . -}}
+{{- ternary $name (printf "%s-%s" $name .Release.Namespace) (eq $name .Release.Namespace) -}}
+{{- end -}}

@@ -1,4 +1,4 @@
-{{- if .Values.dashboards.enabled }}
+{{- if or .Values.dashboards.enabled .Values.kubePrometheusStack }}
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -11,5 +11,8 @@ metadata:
     {{- toYaml . | nindent 4 }}
   {{- end }}
 data:
-  {{- (.Files.Glob "files/*.json").AsConfig | nindent 2 }}
+  {{- range $path, $_ := .Files.Glob "files/dashboards/*.json" }}
+  training-jobs-{{ base $path }}: |
+    {{- $.Files.Get $path | trim | nindent 4 }}
+  {{- end }}
 {{- end }}

@@ -1,4 +1,4 @@
-{{- $scheme := ternary "HTTP" "HTTPS" (empty .Values.tls.secretName) -}}
+{{- $scheme := include "exporter.scheme" . | upper -}}
 {{- $volumes := .Values.extraVolumes -}}
 {{- $mounts := .Values.extraVolumeMounts -}}
 {{- with .Values.tls.secretName -}}
@@ -28,7 +28,7 @@ spec:
         {{- toYaml .Values.podSecurityContext | nindent 8 }}
       containers:
         - name: exporter
-          image: {{ printf "%s:%s" .Values.image.repository (default .Chart.AppVersion .Values.image.tag) | quote }}
+          image: {{ include "exporter.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - --leader-elect
@@ -53,11 +53,19 @@ spec:
             {{- with .Values.accelerators }}
             - {{ printf "--accelerators=%s" (join "," .) | quote }}
             {{- end }}
-            {{- if .Values.podMetrics }}
-            - --pod-metrics
+            {{- with .Values.nodeFaults }}
+            - {{ printf "--node-faults=%s" (join "," .) | quote }}
             {{- end }}
-            {{- if ne .Values.auth.mode "none" }}
-            - --web.auth={{ .Values.auth.mode }}
+            {{- if .Values.history }}
+            - --history
+            {{- end }}
+            {{- with .Values.podMetrics }}
+            - --pod-metrics{{ if kindIs "string" . }}={{ . }}{{ end }}
+            {{- end }}
+            {{- if eq .Values.auth.mode "none" }}
+            - --web.auth=none
+            {{- else if eq $scheme "HTTP" }}
+            - --web.tls=off
             {{- end }}
             {{- if not .Values.watchPods }}
             - --no-pods

@@ -1,18 +1,13 @@
-{{- if .Values.prometheusRule.enabled }}
+{{- if or .Values.prometheusRule.enabled .Values.kubePrometheusStack }}
 {{- $values := .Values.prometheusRule }}
 
-{{- /* Each settable number in the rules is followed by a comment with its name. */}}
+{{- /* The rules have <<group.name>> for each of these values. A window is a third longer than its minutes. */}}
 {{- $text := .Files.Get "files/rules.yaml" }}
-{{- $settings := dict
-      "failureRate.ratio" $values.failureRate.ratio
-      "failureRate.minFailures" $values.failureRate.minFailures
-      "failureRate.for" (get $values.failureRate "for")
-      "stuck.minutes" $values.stuck.minutes
-      "stuck.accelerators" $values.stuck.accelerators }}
-{{- range $name, $value := $settings }}
-{{- $text = regexReplaceAll (printf `\S+ # %s` $name) $text (toString $value) }}
+{{- range $group, $settings := pick $values "failureRate" "failingEverywhere" "stuck" "largeJob" "hung" "waiting" }}
+{{- range $name, $value := merge (dict "window" (div (mul (default 0 $settings.minutes) 4) 3)) $settings }}
+{{- $text = replace (printf "<<%s.%s>>" $group $name) (toString $value) $text }}
 {{- end }}
-{{- $text = regexReplaceAll `\[\d+m(\S+) # stuck.window` $text (printf "[%dm${1}" (div (mul $values.stuck.minutes 4) 3)) }}
+{{- end }}
 
 {{- $groups := get (fromYaml $text) "groups" }}
 {{- $unknown := concat $values.disabled (keys $values.alerts) }}
@@ -25,7 +20,7 @@
 {{- with $values.runbookUrl }}
 {{- $_ := set $rule.annotations "runbook_url" (printf "%s#%s" . (lower $rule.alert)) }}
 {{- end }}
-{{- if and $values.grafanaUrl (hasPrefix "TrainingJob" $rule.alert) }}
+{{- if and $values.grafanaUrl $rule.labels.namespace (contains "Job" $rule.alert) }}
 {{- $query := `var-namespace={{ $labels.job_namespace }}{{ with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}{{ with $labels.job_name }}&var-job_name={{ . }}{{ end }}` }}
 {{- $_ := set $rule.annotations "dashboard_url" (printf "%s/d/training-jobs-jobs?%s" (trimSuffix "/" $values.grafanaUrl) $query) }}
 {{- end }}
@@ -46,7 +41,7 @@
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
-  {{- include "exporter.metadata" (list . $values.labels $values.namespace) | nindent 2 }}
+  {{- include "exporter.metadata" (list . (include "exporter.selectedBy" (list . $values.labels) | fromYaml) $values.namespace) | nindent 2 }}
 spec:
   groups:
     {{- toYaml $groups | nindent 4 }}

@@ -56,8 +56,15 @@ subjects:
 {{- include "exporter.read" (list "scheduling.x-k8s.io" "podgroups") }}
 {{- end }}
 {{- if $evidence.resourceClaims }}{{ include "exporter.read" (list "resource.k8s.io" "resourceclaims") }}{{ end }}
+{{- if .Values.history }}
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [training-job-history]
+  verbs: [get, create, update, patch]
+{{- end }}
 {{- /* A Role cannot grant what has no namespace, so a release with `namespaces` goes without these. */}}
 {{- if not .Values.namespaces }}
+{{- if $evidence.nodes }}{{ include "exporter.read" (list "" "nodes") }}{{ end }}
 {{- if and $pods .Values.costLabels }}{{ include "exporter.read" (list "" "namespaces") }}{{ end }}
 {{- if $evidence.podGroups }}{{ include "exporter.read" (list "scheduling.volcano.sh" "queues") }}{{ end }}
 {{- end }}
@@ -76,7 +83,7 @@ subjects:
 {{- define "exporter.stateRules" }}
 - apiGroups: [""]
   resources: [configmaps]
-  resourceNames: [{{ include "exporter.stateName" . | quote }}]
+  resourceNames: [{{ include "exporter.stateName" . | quote }}, {{ printf "%s-statements" (include "exporter.stateName" .) | quote }}]
   verbs: [get, create, update, patch]
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
@@ -87,13 +94,16 @@ subjects:
 {{- if .Values.rbac.create }}
 {{- $name := include "exporter.fullname" . }}
 {{- include "exporter.grant" (dict "root" . "name" (print $name "-state") "namespace" .Release.Namespace "rules" (include "exporter.stateRules" .)) }}
-{{- /* Releases of one name in different namespaces must not share a reader role. */}}
-{{- $reader := ternary $name (printf "%s-%s" $name .Release.Namespace) (eq $name .Release.Namespace) }}
+{{- $reader := include "exporter.sharedName" . }}
 {{- range default (list "") .Values.namespaces }}
 {{- include "exporter.grant" (dict "root" $ "name" $reader "namespace" . "rules" (include "exporter.readRules" $)) }}
 {{- end }}
 {{- if eq .Values.auth.mode "kubernetes" }}
 {{- include "exporter.grant" (dict "root" . "name" (print $reader "-reviews") "rules" (include "exporter.reviewRules" .)) }}
+{{- if include "exporter.hasScraper" . }}
+{{- $scraper := dict "kind" "ServiceAccount" "name" (print $reader "-scraper") "namespace" (default .Release.Namespace .Values.serviceMonitor.namespace) }}
+{{- include "exporter.grant" (dict "root" . "name" $scraper.name "subjects" (list $scraper) "rules" "- nonResourceURLs: [/metrics]\n  verbs: [get]") }}
+{{- end }}
 {{- with .Values.auth.readers }}
 {{- include "exporter.grant" (dict "root" $ "name" (print $reader "-metrics") "subjects" . "rules" "- nonResourceURLs: [/, /metrics]\n  verbs: [get]") }}
 {{- end }}

@@ -1,8 +1,8 @@
-{{- if .Values.serviceMonitor.enabled }}
+{{- if or .Values.serviceMonitor.enabled .Values.kubePrometheusStack }}
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
-  {{- include "exporter.metadata" (list . .Values.serviceMonitor.labels .Values.serviceMonitor.namespace) | nindent 2 }}
+  {{- include "exporter.metadata" (list . (include "exporter.selectedBy" (list . .Values.serviceMonitor.labels) | fromYaml) .Values.serviceMonitor.namespace) | nindent 2 }}
 spec:
   namespaceSelector:
     matchNames: [{{ .Release.Namespace | quote }}]
@@ -17,24 +17,27 @@ spec:
       {{- dict $field . | toYaml | nindent 6 }}
       {{- end }}
       {{- end }}
-      {{- if eq .Values.auth.mode "kubernetes" }}
-      {{- with .Values.serviceMonitor.tokenSecret }}
+      {{- if include "exporter.hasScraper" . }}
+      authorization:
+        credentials: {name: {{ include "exporter.sharedName" . }}-scraper, key: token}
+      {{- else if and (eq .Values.auth.mode "kubernetes") .Values.serviceMonitor.tokenSecret }}
       authorization:
         credentials:
-          {{- toYaml . | nindent 10 }}
-      {{- else }}
+          {{- toYaml .Values.serviceMonitor.tokenSecret | nindent 10 }}
+      {{- else if eq .Values.auth.mode "kubernetes" }}
       bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
       {{- end }}
-      {{- end }}
-      {{- if .Values.tls.secretName }}
+      {{- if eq (include "exporter.scheme" .) "https" }}
       scheme: https
       tlsConfig:
-        {{- with .Values.serviceMonitor.tlsConfig }}
-        {{- toYaml . | nindent 8 }}
-        {{- else }}
+        {{- if .Values.serviceMonitor.tlsConfig }}
+        {{- toYaml .Values.serviceMonitor.tlsConfig | nindent 8 }}
+        {{- else if .Values.tls.secretName }}
         serverName: {{ include "exporter.fullname" . }}.{{ .Release.Namespace }}.svc
         ca:
           secret: {name: {{ .Values.tls.secretName | quote }}, key: ca.crt}
+        {{- else }}
+        insecureSkipVerify: true
         {{- end }}
       {{- end }}
 {{- end }}

@@ -1,0 +1,1 @@
+"""The recording rules and alerts. `./dev generate` writes them out."""

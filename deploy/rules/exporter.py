@@ -1,0 +1,91 @@
+"""The alerts about the exporter itself."""
+
+from deploy.rules.parts import Rule, alert, nested
+
+LEADER = "training_exporter_leader"
+# `namespace` and `job` are the scrape's own labels, and tell several exporters apart.
+EXPORTER = "cluster, namespace, job"
+
+
+def worst(metric: str, *labels: str) -> str:
+    return f"max by ({', '.join([EXPORTER, *labels])}) (training_exporter_{metric})"
+
+
+def rules() -> list[Rule]:
+    gone = (
+        f"max by ({EXPORTER}) (max_over_time({LEADER}[1h]))\n"
+        f"unless on ({EXPORTER}) {LEADER}\nand on () {LEADER}"
+    )
+    # A standby serves 0, which is no fall.
+    gaps = worst(f"history_gaps_total unless ignoring (kind) {LEADER} == 0", "kind")
+    return [
+        alert(
+            "TrainingExporterDown",
+            "critical",
+            f"absent({LEADER})\nor ({nested(gone)})",
+            "Prometheus gets no metrics from training-job-exporter, so its job alerts cannot fire.",
+            "No replica has been scraped for five minutes. Jobs are still counted if the exporter runs, "
+            "but nobody is told.",
+            "5m",
+        ),
+        alert(
+            "TrainingExporterNoLeader",
+            "critical",
+            f"{worst('leader')} == 0",
+            "No replica of {{ $labels.job }} holds the Lease, so no job is being counted.",
+            "Replicas run, but none serves job series. Jobs that come and go meanwhile may be missed.",
+            "5m",
+        ),
+        alert(
+            "TrainingExporterCommitsStalled",
+            "critical",
+            f"{worst('ledger_pending_seconds')} > 120",
+            "{{ $labels.job }} has been unable to commit for {{ $value | humanizeDuration }}, so its "
+            "counters stand still.",
+            "Changes are kept in memory, and are shown once the ledger can be written. The log says why "
+            "it cannot.",
+        ),
+        alert(
+            "TrainingExporterWatchBroken",
+            "warning",
+            worst('watch_status{status=~"forbidden|failing"}', "kind", "status") + " == 1",
+            "The {{ $labels.kind }} watch of {{ $labels.job }} is {{ $labels.status }}.",
+            "Objects of this kind cannot be read, so their jobs are neither counted nor judged. The "
+            "status page has the error.",
+            "10m",
+        ),
+        alert(
+            "TrainingExporterWatchStale",
+            "warning",
+            f"time() - {worst('last_sync_timestamp_seconds', 'kind')} > 300",
+            "{{ $labels.job }} has heard nothing of {{ $labels.kind }} for {{ $value | humanizeDuration }}.",
+            "The watch reports no error, but gets no answer either, so counts and problems may be out of "
+            "date.",
+            "5m",
+        ),
+        alert(
+            "TrainingExporterLedgerNearlyFull",
+            "warning",
+            f"{worst('ledger_bytes')} / 1048576 > 0.75",
+            "The ledger of {{ $labels.job }} is at {{ $value | humanizePercentage }} of what a ConfigMap "
+            "holds.",
+            "The ledger grows with the unfinished jobs. Once it is full, every counter stands still.",
+            "10m",
+        ),
+        alert(
+            "TrainingExporterLedgerNew",
+            "warning",
+            f"time() - {worst('ledger_created_timestamp_seconds')} < 1800",
+            "{{ $labels.job }} has started a new ledger. Unless it was just installed or reset, its "
+            "totals were lost.",
+            "The counters have started again from the jobs that exist. A backup of the ConfigMap can "
+            "bring the totals back.",
+        ),
+        alert(
+            "TrainingExporterHistoryGap",
+            "info",
+            f"{gaps}\n> min_over_time({gaps}[30m:1m])",
+            "{{ $labels.job }} could not resume its watch of {{ $labels.kind }} where it had stopped.",
+            "Jobs that came and went during the gap are not counted, so counts for that time may be low.",
+        ),
+    ]

@@ -1,0 +1,229 @@
+"""The alerts about jobs and nodes, and the rules that only they need."""
+
+from deploy.rules.parts import JOB, Rule, alert, either, labelled, nested, record, setting
+from deploy.rules.rises import FAILED, FINISHED, RISE
+
+PROBLEM = "job_name:training_job_problem:max"
+LASTING = "job_name:training_job_problem:lasting"
+HELD = "job_name:training_job_accelerators:max"
+ACTIVITY = "job_pod:training_job_gpu_memory_activity:max"
+HUNG = "job_name:training_job_accelerators:hung"
+
+# The one that says most comes first.
+PROBLEMS = (
+    "node_fault",
+    "finished_but_running",
+    "crash_looping",
+    "restart_looping",
+    "partial",
+    "leftover_pods",
+    "not_stopping",
+    "not_starting",
+    "not_admitted",
+    "unreconciled",
+)
+ROUTINE_START = (
+    "ContainerCreating|PodInitializing|SchedulingGated|Schedulable|Unscheduled|Pending|NotReady|"
+    "StillSuspended"
+)
+# dcgm-exporter's old and new names, each with its full scale. On MIG, the first two may always read 0.
+MEMORY_USE = {
+    'DCGM_FI_DEV_MEM_COPY_UTIL{GPU_I_ID=""}': 100,
+    'DCGM_FI_DEV_MEMORY_UTIL_RATIO{GPU_I_ID=""}': 1,
+    "DCGM_FI_PROF_DRAM_ACTIVE": 1,
+    "DCGM_FI_PROF_DRAM_UTIL_RATIO": 1,
+}
+
+THE_JOB = "{{ $labels.job_namespace }}/{{ $labels.job_name }}"
+EXPLAIN = "To see why, run: kubectl training explain -n {{ $labels.job_namespace }} {{ $labels.job_name }}"
+
+
+def looked_up(query: str, labels: tuple[str, ...], text: str, otherwise: str = "") -> str:
+    """A part of an annotation. `query` has OWN for the alert's own values of `labels`."""
+    matchers = ",".join(f"{label}=%q" for label in ("cluster", *labels))
+    values = " ".join(f'(or $labels.{label} "")' for label in ("cluster", *labels))
+    text = text.replace("VALUE", '{{ . | first | value | printf "%.6g" }}')
+    for label in ("resource", "cause"):
+        text = text.replace(label.upper(), f'{{{{ . | first | label "{label}" }}}}')
+    fallback = "{{ else }}" + otherwise if otherwise else ""
+    own = query.replace("OWN", matchers)
+    return f"{{{{ with printf `{own}` {values} | query }}}}{text}{fallback}{{{{ end }}}}"
+
+
+def at_stake(verb: str = "holds", metric: str = "training_job_accelerators") -> str:
+    query = f"topk(1, max by (resource) (max_over_time({metric}{{OWN}}[3m])))"
+    return looked_up(query, ("job_namespace", "framework", "job_name"), f"It {verb} VALUE of RESOURCE. ")
+
+
+def about_failures(*labels: str) -> str:
+    def leading(by: str, only: str) -> str:
+        return f"topk(1, sum by ({by}) (sum_over_time({RISE}{{{only},OWN}}[1h])) > 0)"
+
+    hours = leading("resource", 'counter="accelerator_seconds",outcome="failed"')
+    return (
+        looked_up(f"sum({FAILED}{{OWN}})", labels, "VALUE", "Several")
+        + " training jobs failed in the last hour."
+        + looked_up(f"round({hours} / 3600, 0.1)", labels, " They had held VALUE hours of RESOURCE.")
+        + looked_up(
+            leading("cause", 'counter="failure_causes"'), labels, " The leading cause is CAUSE, with VALUE."
+        )
+    )
+
+
+def failures() -> list[Rule]:
+    share = (
+        f"sum by (cluster) ({FAILED}) / sum by (cluster) ({FINISHED}) > {setting('failingEverywhere.ratio')}"
+    )
+    # A namespace with one failure counts as half, so that two stray ones beside a bad sweep wake nobody.
+    failing = f"clamp_max({FAILED}, 2) and {FAILED} / {FINISHED} > {setting('failingEverywhere.ratio')}"
+    return [
+        alert(
+            "TrainingJobFailureRateHigh",
+            "warning",
+            f"{FAILED} / {FINISHED} > {setting('failureRate.ratio')}\n"
+            f"and {FAILED} >= {setting('failureRate.minFailures')}",
+            "{{ $value | humanizePercentage }} of the training jobs that finished in {{ "
+            "$labels.job_namespace }} "
+            "in the last hour failed.",
+            about_failures("job_namespace"),
+            setting("failureRate.for"),
+            of_a_team=True,
+        ),
+        alert(
+            "TrainingJobsFailingEverywhere",
+            "critical",
+            f"{share}\nand sum by (cluster) ({nested(failing)}) / 2 >= "
+            f"{setting('failingEverywhere.namespaces')}",
+            "{{ $value | humanizePercentage }} of the cluster's training jobs that finished in the last "
+            "hour failed, "
+            "in several namespaces.",
+            about_failures(),
+            setting("failingEverywhere.for"),
+        ),
+    ]
+
+
+def most_of_the_time(series: str, group: str) -> str:
+    """`for` would start over whenever a reason flips, or a crashing container runs for a moment."""
+    return f"count_over_time({series}[{setting(f'{group}.window')}m:1m]) >= {setting(f'{group}.minutes')}"
+
+
+def stuck() -> list[Rule]:
+    commonest = f"topk by ({JOB}, problem) (1, count_over_time({PROBLEM}[{setting('stuck.window')}m]))"
+    lasting = [
+        f"clamp_max({commonest}, 1)",
+        f"max_over_time({PROBLEM}[3m])",
+        most_of_the_time(f"max without (reason) ({PROBLEM})", "stuck"),
+    ]
+    ranked = [
+        f'{LASTING}{{problem="{problem}"}} * {len(PROBLEMS) + 1 - rank}'
+        for rank, problem in enumerate(PROBLEMS)
+    ]
+    serious = f'{PROBLEM}{{reason!~"{ROUTINE_START}"}}'
+    large = [
+        f"max by ({JOB}) ({HELD}) >= {setting('largeJob.accelerators')}",
+        f"max_over_time({serious}[3m])",
+        most_of_the_time(f"group by ({JOB}) ({serious})", "largeJob"),
+    ]
+    return [
+        record(PROBLEM, f"max by ({JOB}, problem, reason) (training_job_problem)"),
+        record(LASTING, "\nand ignoring (reason) ".join(lasting)),
+        record(HELD, f"max by ({JOB}, resource) (max_over_time(training_job_accelerators[3m]))"),
+        alert(
+            "TrainingJobStuck",
+            "warning",
+            f"clamp_max(topk by ({JOB}) (1,{nested(either([*ranked, LASTING]))}), 1)",
+            f"Training job {THE_JOB} is stuck: " + "{{ $labels.problem }} ({{ $labels.reason }}).",
+            f"The job has had this problem for {setting('stuck.minutes')} minutes or more. "
+            f"{at_stake()}{EXPLAIN}",
+            of_a_team=True,
+        ),
+        alert(
+            "TrainingLargeJobStuck",
+            "critical",
+            f"\nand on ({JOB}) ".join(large),
+            f"Training job {THE_JOB} has a problem, and holds " + "{{ $value }} accelerators.",
+            f"The job has had a problem for {setting('largeJob.minutes')} minutes or more. "
+            f"{at_stake()}{EXPLAIN}",
+            of_a_team=True,
+        ),
+        alert(
+            "TrainingJobsStuckHoldingAccelerators",
+            "warning",
+            f"sum by (cluster, job_namespace, resource) ({HELD} and on ({JOB}) {LASTING})\n"
+            f">= {setting('stuck.accelerators')}",
+            "Stuck training jobs in {{ $labels.job_namespace }} hold {{ $value }} of {{ $labels.resource }}.",
+            "No other job can use these accelerators. To see the jobs, run: "
+            "kubectl training inspect -n {{ $labels.job_namespace }}",
+            "10m",
+            of_a_team=True,
+        ),
+    ]
+
+
+def hangs() -> list[Rule]:
+    readings = either(
+        labelled(f"max_over_time({series}[2m]) / {scale}", "reading", str(number))
+        for number, (series, scale) in enumerate(MEMORY_USE.items())
+    )
+    # Prometheus renames dcgm-exporter's labels where the scrape has its own of the same names.
+    renames = {
+        "namespace": "job_namespace",
+        "pod": "job_pod",
+        "exported_namespace": "job_namespace",
+        "exported_pod": "job_pod",
+    }
+    readings = "label_replace(" * len(renames) + nested(readings)
+    readings += "\n".join(f', "{new}", "$1", "{old}", "(.+)")' for old, new in renames.items())
+    pod = "cluster, job_namespace, job_pod"
+    jobs_of_pods = f"topk by ({pod}) (1, group by ({JOB}, job_pod) (training_job_pod_info))"
+    window = f"{setting('hung.minutes')}m"
+    hung = [
+        # A node that has gone silent must not hide the hang that it caused, so most of the GPUs are enough.
+        f"max by ({JOB}) ({HELD})\n< 2 * count by ({JOB}) ({ACTIVITY} and {ACTIVITY} offset {window})",
+        f"max by ({JOB}) (max_over_time({ACTIVITY}[{window}])) <= {setting('hung.memoryActivity')}",
+        f'max_over_time(training_job_state{{state="running"}}[3m])\nunless on ({JOB}) {LASTING}',
+    ]
+    return [
+        record(
+            ACTIVITY,
+            f"max by ({pod}, gpu, GPU_I_ID) ({nested(readings)})\n"
+            f"* on ({pod}) group_left (framework, job_name) {jobs_of_pods}",
+        ),
+        record(HUNG, f"\nand on ({JOB}) ".join(hung)),
+        alert(
+            "TrainingJobHung",
+            "warning",
+            HUNG,
+            f"Training job {THE_JOB} runs, and its GPUs have not moved memory for "
+            f"{setting('hung.minutes')} minutes.",
+            f"It may hang in a collective operation, or wait for data. {at_stake()}{EXPLAIN}",
+            of_a_team=True,
+        ),
+    ]
+
+
+def rules() -> list[Rule]:
+    waited = f"time() - max by ({JOB}) (max_over_time(training_job_waiting_since_timestamp_seconds[3m]))"
+    return [
+        *failures(),
+        *stuck(),
+        *hangs(),
+        alert(
+            "TrainingJobWaitingLong",
+            "info",
+            f"{waited} > {setting('waiting.hours')} * 3600",
+            f"Training job {THE_JOB} has stood in line for " + "{{ $value | humanizeDuration }}.",
+            at_stake("asks for", "training_job_requested_accelerators") + EXPLAIN,
+            of_a_team=True,
+        ),
+        alert(
+            "TrainingNodeSuspect",
+            "warning",
+            "max by (cluster, failed_node) (max_over_time(training_node_suspect[3m])) == 1",
+            "Node {{ $labels.failed_node }} breaks far more training runs than its share, or its faults "
+            "repeat.",
+            "For the evidence, the jobs that it hit and the accelerator-hours that they lost, run: "
+            "kubectl training nodes",
+        ),
+    ]
