@@ -122,6 +122,8 @@ need_kubernetes_clients() {
   }
 }
 
+need_browser() { need_packages chromium chromium-driver fonts-dejavu-core; }
+
 need_python() {
   local venv=$local_root/venv
   ! cmp -s testbed/requirements.txt "$venv/requirements.txt" || return 0

@@ -20,9 +20,17 @@ class Traffic:
     """Keeps a few jobs going at a time, and deletes each in the end, so it can run for ever."""
 
     def __init__(
-        self, api: Api, namespaces: Sequence[str], seed: int, at_a_time: int = 6, *, all_kinds: bool = False
+        self,
+        api: Api,
+        namespaces: Sequence[str],
+        seed: int,
+        at_a_time: int = 6,
+        *,
+        all_kinds: bool = False,
+        nodes: Sequence[str] = ("gpu-1",),
     ) -> None:
         self.api, self.namespaces, self.at_a_time = api, namespaces, at_a_time
+        self.nodes = itertools.cycle(nodes)
         self.random = random.Random(seed)
         self.tally: Counter[str] = Counter(dict.fromkeys(COUNTERS, 0))
         self.lives: list[Iterator[None]] = []
@@ -54,12 +62,12 @@ class Traffic:
             trainjob = TrainJob(self.api, namespace, name, gpus, labels=QUEUE)
             job: Job = trainjob
             jobset = trainjob.reconcile()
-            pods = [job.pod("node", index) for index in range(2)]
+            pods = [job.pod("node", index, next(self.nodes)) for index in range(2)]
         else:
             job = Job(
                 self.api, namespace, name, kind, roles={kind.lead: 1, "Worker": 1}, gpus=gpus, labels=QUEUE
             )
-            pods = [job.pod(role, node=f"gpu-{self.random.randint(1, 8)}") for role in (kind.lead, "Worker")]
+            pods = [job.pod(role, node=next(self.nodes)) for role in (kind.lead, "Worker")]
         self.jobs.append(job)
         self.tally["created"] += 1
         yield

@@ -127,6 +127,16 @@ class Pod(Stored):
         super().delete(grace_seconds)
         self.ended = self.ended or (0 if grace_seconds else int(time.time()))
 
+    def evicted(self) -> Self:
+        """As by a drain."""
+        target = {
+            "type": "DisruptionTarget",
+            "status": "True",
+            "reason": "EvictionByEvictionAPI",
+            "lastTransitionTime": ago(),
+        }
+        return self.set_status(conditions=[target]).exited(143)
+
     def waiting(self, reason: str) -> Self:
         return self._report("Pending", {"waiting": {"reason": reason}})
 
@@ -207,6 +217,9 @@ class Job(Stored):
     ) -> Pod:
         role = role.lower()
         own = {"job-name": self.name, "replica-type": role, "replica-index": str(index)}
+        own["operator-name"] = (
+            "mpi-operator" if self.kind == kinds.MPI else f"{self.kind.name.lower()}-controller"
+        )
         owner = self.reference
         if self.kind == kinds.MPI:
             own["job-role"] = own.pop("replica-type")

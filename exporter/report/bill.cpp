@@ -77,9 +77,9 @@ void note_coverage(Bill& bill) {
                                            time_text(*bill.since), time_text(*bill.until)));
   if (bill.gap_seconds > 0) {
     bill.notes.push_back(
-        fmt::format("the pods' history was lost for {} hours in all. Pods that were deleted in that time are "
+        fmt::format("the pod watch had gaps of {} seconds in all. Pods that were deleted in a gap are "
                     "only billed up to its start",
-                    hours_text(bill.gap_seconds * one_device, 2)));
+                    bill.gap_seconds));
   }
 }
 

@@ -71,7 +71,7 @@ Markup accelerators(const metrics::Snapshot& snapshot) {
     section += html::bar(
         element("b", model.empty() ? "Unknown model" : *model) + element("span", ' ' + *resource, "dim"),
         segments_of(uses), metrics::devices(total(uses)),
-        html::text(fmt::format("{} in all: {} jobs, {} other, {} down, {} idle", amount_text(total(uses)),
+        html::text(fmt::format("Of {}: {} in jobs, {} other, {} down, {} idle", amount_text(total(uses)),
                                amount_text(uses[Use::jobs]), amount_text(uses[Use::other]),
                                amount_text(uses[Use::down]), amount_text(uses[Use::idle]))));
   }

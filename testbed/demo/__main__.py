@@ -3,77 +3,108 @@
 import argparse
 import contextlib
 import math
+import shlex
 import signal
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 from testbed import kinds
+from testbed.browser import Browser
 from testbed.control_plane import ControlPlane
-from testbed.demo.stories import NAMESPACES, STORIES
+from testbed.demo import fleet, stories
 from testbed.exporter import COUNTERS, OPTIMISED, Exporter
 from testbed.monitoring import Prometheus
 from testbed.other_workloads import OTHER_KINDS
-from testbed.processes import unused_port, wait_for
+from testbed.processes import program, unused_port, wait_for
 from testbed.traffic import SHARED_QUEUE, Traffic
 
 GRAPH = 'sum by (counter) (job_namespace_framework:training_jobs:max{counter=~"' + "|".join(COUNTERS) + '"})'
 ROUND_SECONDS = 2
+COMMANDS = (
+    "inspect",
+    "explain -n vision detr",
+    "explain -n vision sweep-0",
+    "inspect --history --node=gpu-17",
+    "nodes",
+    f"report --by=label_team,model --prices={shlex.quote(str(Path(__file__).with_name('prices.yaml')))}",
+)
 
 
 def say(text: str = "") -> None:
     print(text, flush=True)
 
 
-def compare(exporter: Exporter, traffic: Traffic, patience: float = 15) -> bool:
-    """Prints the exporter's counters beside the script's, once they agree or patience has run out."""
-    tally = traffic.tally
+def show_progress(text: str) -> None:
+    """In one line that is written over, so that the commands stay on the screen."""
+    if sys.stdout.isatty():
+        print(f"\x1b[K{text}\r", end="", flush=True)
+
+
+def require_agreement(read: Callable[[], object], wanted: object, patience: float = 30) -> None:
     with contextlib.suppress(TimeoutError):
-        wait_for(lambda: exporter.scrape().counters() == dict(tally), "the counters", patience)
-    served = exporter.scrape().counters()
-    cells = "".join(f"{served.get(name, '-')} / {tally[name]}".rjust(14) for name in COUNTERS)
-    # The stories' pods have no queue, and the script does not tally them.
+        wait_for(lambda: read() == wanted, "the exporter", patience)
+    if (served := read()) != wanted:
+        raise SystemExit(f"The exporter serves {served}, and the script did {wanted}.")
+
+
+def metered(exporter: Exporter) -> float:
+    """The stories' pods have no queue, and the script does not tally them."""
     held = exporter.scrape().series("training_jobs_accelerator_held_seconds_total")
-    metered = sum(
+    return sum(
         value
         for labels, value in held
         if labels["queue"] == SHARED_QUEUE or labels["framework"] in OTHER_KINDS
     )
-    cells += f"{metered:.0f} / {traffic.gpu_seconds()}".rjust(16)
-    agree = served == dict(tally)
-    say(f"{time.strftime('%H:%M:%S')}{cells}   {'equal' if agree else 'DIFFERENT'}")
-    return agree
 
 
-def play(start: Callable[[], Exporter], exporter: Exporter, traffic: Traffic, seconds: float) -> bool:
-    say("\nEach cell is the exporter's counter / the script's own tally. Ctrl-C ends the demo.")
-    say("GPU-seconds are committed up to 15 s late, so the exporter's follow the script's.\n")
-    say(" " * 8 + "".join(name.rjust(14) for name in COUNTERS) + "GPU-seconds".rjust(16))
+def play(start: Callable[[], Exporter], exporter: Exporter, traffic: Traffic, seconds: float) -> None:
+    def counts() -> dict[str, int]:
+        return exporter.scrape().counters()
+
+    def tally() -> str:
+        return ", ".join(f"{traffic.tally[name]} {name}" for name in COUNTERS)
+
     deadline = time.monotonic() + seconds
-    agreed, killed, rounds = True, False, 0
+    killed, rounds = False, 0
     while not killed or time.monotonic() < deadline:
         began = time.monotonic()
         traffic.advance()
-        agreed &= compare(exporter, traffic)
+        require_agreement(counts, dict(traffic.tally))
         rounds += 1
         if not killed and (rounds == 5 or time.monotonic() >= deadline):
-            say("Killing the exporter with SIGKILL and starting it again. Nothing may move:")
             exporter.stop()
             exporter, killed = start(), True
-            agreed &= compare(exporter, traffic, patience=0)
+            require_agreement(counts, dict(traffic.tally), patience=0)
+            show_progress("")
+            say("The exporter was killed with SIGKILL and started again. No count moved.")
+        show_progress(f"Counted as played: {tally()}")
         time.sleep(max(0, began + ROUND_SECONDS - time.monotonic()))
-    say("Letting the last jobs finish:")
     traffic.finish()
-    time.sleep(3)
-    return compare(exporter, traffic) and agreed
+    require_agreement(counts, dict(traffic.tally))
+    require_agreement(lambda: metered(exporter), traffic.gpu_seconds())
+    say(f"Counted as played: {tally()}, and {traffic.gpu_seconds()} GPU-seconds.")
 
 
-def main() -> int:
+def introduce(exporter: Exporter, prometheus: Prometheus, kubeconfig: Path) -> None:
+    say(f"\n  Status page  {exporter.url}/\n  Metrics      {exporter.url}/metrics")
+    say(f"  Graph        {prometheus.graph_link(GRAPH)}")
+    say("\nTo try in another terminal:\n")
+    folders = shlex.quote(f"{OPTIMISED.parent}:{Path(program('kubectl')).parent}")
+    say(f'  export KUBECONFIG={shlex.quote(str(kubeconfig))} PATH={folders}:"$PATH"')
+    for command in COMMANDS:
+        say(f"  kubectl training {command}")
+    say("\nMore jobs come and go, and each count is checked against the script. Ctrl-C ends the demo.")
+
+
+def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev demo", description=__doc__)
     parser.add_argument(
-        "--seconds", type=float, default=math.inf, help="end by itself; exit 1 if the tallies differed"
+        "--seconds", type=float, default=math.inf, help="end by itself; exit 1 if a figure was wrong"
     )
-    seconds = parser.parse_args().seconds
+    parser.add_argument("--picture", type=Path, help="save the status page as this PNG, and end")
+    options = parser.parse_args()
     for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, signal.default_int_handler)
 
@@ -83,30 +114,40 @@ def main() -> int:
         kubeconfig, port = plane.kubeconfig(), unused_port()
 
         def start() -> Exporter:
-            exporter = Exporter(plane.folder, f"--kubeconfig={kubeconfig}", port=port, command=[OPTIMISED])
+            flags = (f"--kubeconfig={kubeconfig}", "--history", "--cost-labels=team")
+            exporter = Exporter(plane.folder, *flags, port=port, command=[OPTIMISED])
             running.callback(exporter.stop)
             return exporter.ready()
 
-        traffic = Traffic(
-            plane.api, [plane.new_namespace(name) for name in NAMESPACES], seed=1, all_kinds=True
-        )
+        fleet.set_up(plane.api)
+        traffic = Traffic(plane.api, stories.NAMESPACES, seed=1, all_kinds=True, nodes=fleet.SPOT_NODES)
         exporter = start()
         prometheus = Prometheus(plane.folder, [port])
         running.callback(prometheus.stop)
-
-        say(f"\n  Status page  {exporter.url}/\n  Metrics      {exporter.url}/metrics")
-        say(f"  Graph        {prometheus.graph_link(GRAPH)}")
-        say(f"  API server   {plane.url}\n  Kubeconfig   {kubeconfig}")
-        say(f"  Try          build/training-job-exporter inspect --kubeconfig {kubeconfig}")
-        say(f"               build/training-job-exporter explain -n vision detr --kubeconfig {kubeconfig}")
-        say("\nJobs to look for on the status page and with inspect:")
-        for story in STORIES:
+        say("\nWhat to look for:")
+        for story in (*stories.STORIES, *fleet.STORIES):
             traffic.tally.update(story(plane.api))
             say(f"  {story.__doc__}")
-        return 0 if play(start, exporter, traffic, seconds) else 1
+        introduce(exporter, prometheus, kubeconfig)
+        if options.picture:
+            take_picture(options.picture, plane, exporter, traffic)
+        else:
+            play(start, exporter, traffic, options.seconds)
+        return
     say("\nStopped.")
-    return 0
+
+
+def take_picture(path: Path, plane: ControlPlane, exporter: Exporter, traffic: Traffic) -> None:
+    """After two minutes, when there are hours to show."""
+    time.sleep(115)
+    traffic.advance()
+    traffic.advance()
+    time.sleep(5)
+    with Browser(plane.folder) as browser:
+        browser.open(exporter.url)
+        path.write_bytes(browser.picture())
+    say(f"Saved {path}.")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -13,7 +13,7 @@ Counts = dict[str, int]
 def mistyped_image(api: Api) -> Counts:
     """vision/resnet reads Running, while its workers cannot pull their image."""
     job = Job(api, "vision", "resnet", roles={"Master": 1, "Worker": 3}, gpus=8).run(for_seconds=5400)
-    job.pod("Master").running()
+    job.pod("Master", node="gpu-13").running()
     for index in range(3):
         job.pod("Worker", index, f"gpu-{index + 2}").waiting("ImagePullBackOff")
     return {"created": 1}

@@ -99,7 +99,7 @@ def test_of_watch_output_the_last_version_counts_and_without_pods_it_says_so():
     status, table, notes = inspect("-", given="\n".join(json.dumps(event, indent=4) for event in events))
     assert status == 0
     assert [row.split() for row in table.splitlines()[1:]] == [
-        ["team", "kept", "TFJob", "failed", *"----", "deadline"]
+        ["team", "kept", "TFJob", "failed", *"----", "deadline", "-"]
     ]
     assert "no pods to judge by" in notes
 

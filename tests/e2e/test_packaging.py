@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from testbed.processes import ROOT, Process, run
+from tests.e2e.team import eventually
 
 DEMO = [sys.executable, "-m", "testbed.demo"]
 
@@ -29,17 +30,35 @@ def test_the_demo_ends_by_itself_with_equal_tallies():
     output = subprocess.run(
         [*DEMO, "--seconds=5"], cwd=ROOT, capture_output=True, text=True, check=True, timeout=200
     ).stdout
-    assert output.count("equal") >= 2
-    assert "SIGKILL" in output
-    metered, scripted = map(int, re.findall(r"(\d+) / (\d+) +equal", output)[-1])
-    assert metered == scripted > 0
+    assert "No count moved" in output
+    assert re.search(r"Counted as played: .* and [1-9]\d* GPU-seconds", output)
 
 
-def test_ctrl_c_leaves_nothing_of_the_demo(tmp_path):
+def test_the_demos_commands_work_when_pasted_and_ctrl_c_leaves_nothing(tmp_path):
     demo = Process(["env", f"--chdir={ROOT}", *DEMO], tmp_path / "log")
     try:
-        demo.wait_for(lambda: "equal" in demo.log, "the first tally")
-        folder = re.search(r"Kubeconfig +(\S+)/", demo.log)[1]
+        demo.wait_for(lambda: "SIGKILL" in demo.log, "the restart", 150)
+        export, *commands = re.findall(r"^  ((?:export|kubectl) .*)", demo.log, re.MULTILINE)
+
+        def pasted(part):
+            [command] = [one for one in commands if part in one]
+            return run("bash", "-c", f"{export}; {command}", cwd=tmp_path)
+
+        eventually(
+            lambda: [row.split()[:2] for row in pasted("nodes").splitlines()[1:]], [["gpu-17", "suspect"]]
+        )
+        eventually(lambda: pasted("--history").count("@gpu-17"), 5)
+        assert "sweep-0-worker-0 on node gpu-17 went first, with exit code 134" in pasted("sweep-0")
+        assert "QuotaExceeded" in pasted("detr")
+        eventually(
+            lambda: len(
+                re.findall(
+                    r"^(?:nlp|perception) +NVIDIA-[AH]100.* \d+\.\d\d$", pasted("report"), re.MULTILINE
+                )
+            ),
+            4,
+        )
+        folder = re.search(r"KUBECONFIG=(\S+)/", export)[1]
         assert len(processes_using(folder)) == 4
     finally:
         assert demo.stop(signal.SIGINT) == 0
@@ -67,6 +86,13 @@ def test_installed_outside_the_checkout_it_counts(team, tmp_path, how):
     }
     words = ("training", "explain", "-n", team.namespace)
     assert "State: succeeded" in run("kubectl", *words, "one", env=env)
+    assert "no suspect" in subprocess.getoutput(
+        f"cd {tmp_path}; usr/bin/kubectl-training nodes --kubeconfig={env['KUBECONFIG']}"
+    )
+    saved = ("--month=2025-12", "-o", "csv", ROOT / "tests/fixtures/statements-format-1.yaml")
+    assert "team,NVIDIA-H100-80GB-HBM3,nvidia.com/gpu,30.0000" in run(
+        "kubectl", "training", "report", *saved, env=env
+    )
     assert "Usage: kubectl training" in run("kubectl", "training", env=env)
     assert run("kubectl", "__complete", *words, "o", env=env).split() == ["one", ":4"]
     share = tmp_path / "usr/share"

@@ -12,7 +12,7 @@ from testbed.control_plane import ControlPlane
 from testbed.processes import run
 from tests.e2e.team import Team
 
-IMAGE = "localhost/training-job-exporter:0.2.0"
+IMAGE = "localhost/training-job-exporter:0.3.0"
 
 
 @pytest.fixture

@@ -82,6 +82,20 @@ LedgerState sample_2() {
   return state;
 }
 
+/// 30 hours of an H100 on a spot node, which had 100, of which 5 were down.
+Statement december() {
+  constexpr std::uint64_t hour = 3'600 * one_device;
+  const Hardware hardware{"NVIDIA-H100-80GB-HBM3", Capacity::spot};
+  Statement statement;
+  statement.add({"team", "TFJob", "a100", Labels{{"label_team", "speech"}}, "nvidia.com/gpu", hardware,
+                 Activity::stalled},
+                30 * hour);
+  statement.offer({"nvidia.com/gpu", hardware}, {100 * hour, 5 * hour});
+  statement.cover(new_year - 24h, new_year);
+  statement.gap_seconds = 16;
+  return statement;
+}
+
 /// Adds every field of format 3.
 LedgerState sample() {
   auto state = sample_2();
@@ -93,17 +107,48 @@ LedgerState sample() {
       0, 7};
   state.meters["team"] = {new_year + 10s, new_year + 11s, new_year + 12s};
   state.folds = 13;
+  state.nodes = {{{"gpu-7",
+                   {{{"team", {1, 2, 3}}},
+                    4,
+                    {5, 6},
+                    {{"team/job", new_year}},
+                    7,
+                    {new_year - 1h},
+                    new_year - 1min,
+                    true,
+                    Uid::of("gpu-7"),
+                    "8"}}},
+                 {{"team", {9, 10, new_year}}},
+                 {new_year - 2h},
+                 11,
+                 {}};
+  state.months = {{{month_of(new_year, -1), december()}}, new_year};
+  state.outbox = {{{{Uid::of("kept"), "TFJob", "team", "kept", new_year},
+                    JobState::failed,
+                    true,
+                    new_year + 1s,
+                    new_year + 2s,
+                    new_year + 3s,
+                    "a100",
+                    {{"team", "speech"}},
+                    gpus(14),
+                    *recovery.first_loss,
+                    {*recovery.first_loss}}},
+                  15};
   return state;
 }
 
-StoredLedger fixture(int format) {
+std::string stored_value(const std::string& name, std::string_view key) {
   std::string bytes;
-  json::read_documents(
-      kubeapi::read_file(fmt::format("{}/tests/fixtures/ledger-format-{}.yaml", TJE_SOURCE_DIR, format)),
-      [&](json::Node map, std::size_t) {
-        bytes = kubeapi::from_base64(map["binaryData"]["ledger"].text()).value_or("");
-      });
-  return decode(bytes);
+  json::read_documents(kubeapi::read_file(fmt::format("{}/tests/fixtures/{}.yaml", TJE_SOURCE_DIR, name)),
+                       [&](json::Node map, std::size_t) {
+                         bytes = kubeapi::from_base64(map["binaryData"][key].text()).value_or("");
+                       });
+  return bytes;
+}
+
+StoredLedger fixture(int format) {
+  return decode(stored_value(fmt::format("ledger-format-{}", format), "ledger"));
 }
 
 std::string damage(std::string_view bytes) {
@@ -117,6 +162,10 @@ TEST_CASE("a ledger in each format opens whole") {
   CHECK(fixture(1).state == sample_1());
   CHECK(fixture(2).stamp == stamp);
   CHECK(fixture(2).state == sample_2());
+  CHECK(fixture(3).stamp == stamp);
+  CHECK(fixture(3).state == sample());
+  CHECK(decode_archive(stored_value("statements-format-1", "statements")) ==
+        merged({}, {{month_of(new_year, -1), december()}}));
 }
 
 TEST_CASE("what only a later release knows survives a round trip") {

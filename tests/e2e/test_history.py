@@ -1,0 +1,100 @@
+"""A job's story after it is gone, as its owner reads it."""
+
+import base64
+import gzip
+import json
+import time
+
+from testbed.processes import ROOT, wait_for
+from tests.e2e.team import READ, command, eventually
+
+NAME = "training-job-history"
+
+
+class Owner:
+    """May read its own namespace, but not the ledger."""
+
+    def __init__(self, team):
+        self.team = team
+        team.grant("jobs", READ | {"apiGroups": ["kubeflow.org"]})
+        team.grant("pods", READ | {"resources": ["pods", "events"]})
+        team.grant("history", READ | {"resources": ["configmaps"], "resourceNames": [NAME]})
+        self.kubeconfig = team.plane.kubeconfig({"token": team.account("owner")})
+
+    def ask(self, *arguments):
+        return command(
+            *arguments, f"--kubeconfig={self.kubeconfig}", "-n", self.team.namespace, text=True
+        ).stdout
+
+    def entries(self, *filters):
+        return json.loads(self.ask("inspect", "--history", "-ojson", *filters))["jobs"]
+
+
+def store(team, content, **more):
+    data = {"jobs.jsonl.gz": base64.b64encode(content).decode()}
+    team.api.create(
+        f"/api/v1/namespaces/{team.namespace}/configmaps",
+        {"metadata": {"name": NAME}, "binaryData": data, **more},
+    )
+
+
+def test_a_job_is_told_once_with_its_hours_across_a_crash_and_the_newest_namesake_is_meant(team, tmp_path):
+    owner = Owner(team)
+    store(team, b"what a tenant has put there")
+    team.start("--history")
+    job = team.job("nightly", roles={"Master": 1}, gpus=900).run()
+    pod = job.pod("Master", node="gpu-3").running()
+    time.sleep(3)
+    pod.exited(137, "OOMKilled").delete()
+    job.fail("Failed", "free text").delete()
+    team.expect_value("training_jobs_failure_causes_total", 1, cause="oom")
+    team.expect_log(f"name=nightly uid={job.uid} cause=oom pod=nightly-master-0 node=gpu-3 exit_code=137")
+    team.exporter.stop()
+    team.start("--history")
+    eventually(
+        lambda: [one["accelerator_hours"] for one in owner.entries()], [{"nvidia.com/gpu": pod.held() / 3600}]
+    )
+    story = owner.ask("explain", "nightly", f"--save={tmp_path}/saved")
+    assert "Pod nightly-master-0 on node gpu-3 went first, with exit code 137" in story
+    assert "It has been deleted" in story
+    saved = json.loads(command("explain", "nightly", "-f", tmp_path / "saved", "-ojson").stdout)
+    assert saved == owner.entries()[0]
+
+    again = team.job("nightly").succeed()
+    again.delete()
+    eventually(
+        lambda: [(one["uid"], one["deleted"]) for one in owner.entries()],
+        [(again.uid, True), (job.uid, True)],
+    )
+    assert "It has succeeded." in owner.ask("explain", "nightly")
+    assert [one["uid"] for one in owner.entries("--node=gpu-3", "--since=1h")] == [job.uid]
+    assert owner.entries("--since=2100-01-01") == []
+    stored = team.api.get(f"/api/v1/namespaces/{team.namespace}/configmaps/{NAME}")["binaryData"][
+        "jobs.jsonl.gz"
+    ]
+    lines = gzip.decompress(base64.b64decode(stored)).decode()
+    assert (lines.count("\n"), "free text" in lines) == (2, False)
+
+
+def test_a_namespace_that_refuses_its_history_stops_no_count(team):
+    store(team, b"", immutable=True)
+    team.start("--history")
+    team.job("one").succeed().delete()
+    wait_for(lambda: team.own("job_history_writes_total", result="error"), "a refusal")
+    team.expect_log(f"cannot write ConfigMap {team.namespace}/{NAME}")
+    team.job("two").fail()
+    team.expect(created=2, successful=1, failed=1, deleted=1)
+
+
+def test_a_stored_history_opens_whole():
+    sample = (ROOT / "tests/fixtures/history-format-1.jsonl").read_bytes()
+    data = {"jobs.jsonl.gz": base64.b64encode(gzip.compress(sample)).decode()}
+    saved = {"kind": "ConfigMap", "metadata": {"name": NAME, "namespace": "team"}, "binaryData": data}
+    [read] = json.loads(
+        command("inspect", "--history", "-ojson", "-", input=json.dumps(saved), text=True).stdout
+    )["jobs"]
+    written = json.loads(sample)
+    del written["updated"]
+    for loss in (read["failure"], *read["interruptions"]):
+        assert loss.pop("message") is None
+    assert {key: read[key] for key in written} == written
