@@ -111,14 +111,19 @@ def test_a_job_is_healthy_while_kueue_queues_and_preempts_it(team):
     team.start("--job-labels=team,absent")
     labels = {"kueue.x-k8s.io/queue-name": "gpus", "team": "vision"}
     job = team.job("job", roles={"Master": 1}, gpus=1, labels=labels, runPolicy={"suspend": True})
+    workload = job.child(kinds.WORKLOAD)
     team.expect(created=1)
     team.expect_problems(job)
+    workload.set_status(
+        conditions=[{"type": step, "status": "True"} for step in ("QuotaReserved", "Admitted")]
+    )
     job.become("Suspended").set_spec(runPolicy={"suspend": False})
     pod = job.pod("Master", labels={"katib.kubeflow.org/experiment": "rates"}).running()
     job.run(for_seconds=600)
     team.expect_value("training_job_info", 1, experiment="rates")
     time.sleep(6)
 
+    workload.set_status(conditions=None)
     job.set_spec(runPolicy={"suspend": True})
     team.expect_problems(job, not_stopping="Suspension")
     pod.delete()

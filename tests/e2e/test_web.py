@@ -41,7 +41,7 @@ def test_a_long_scrape_is_whole_in_every_framing(team):
     assert exchange(exporter, b"HEAD /metrics HTTP/1.1\r\nConnection: close\r\n\r\n").endswith(
         b"Connection: close\r\n\r\n"
     )
-    assert b"and 495 more" in exporter.get("/").data
+    assert b"520 created" in exporter.get("/").data
 
 
 @pytest.mark.parametrize(
