@@ -3,14 +3,14 @@
 import time
 
 from tests.bench import objects
-from tests.bench.measure import cpu_seconds, memory_mib, report
+from tests.bench.measure import memory_mib, report
 from tests.bench.replay import Replay
-from tests.bench.scale import running, typical_scrape_ms
+from tests.bench.scale import cpu_each, running, typical_scrape_ms
 
 RUNNING = 10_000
 FINISHED = 500_000
 STORM_RATE = 1_000
-STORM_SECONDS = 60
+STORM_SECONDS = 30
 
 
 def beside_finished(count: int) -> dict[str, float]:
@@ -39,20 +39,16 @@ def finished() -> None:
 
 
 def storm() -> None:
-    """Each Event is about another pod, and none of them is a job's. Thrice, to tell a level from a leak."""
+    """Each event is of another pod, and none of those is a job's. Twice, to tell a level from a leak."""
     events = STORM_RATE * STORM_SECONDS
     with running(RUNNING) as (replay, exporter, _):
         time.sleep(35)
         report("Memory before", f"{memory_mib(exporter):.1f} MiB")
-        for turn in range(3):
-            began, before = time.monotonic(), cpu_seconds(exporter)
-            for n in range(events):
-                replay.send_warning(turn * events + n)
-                time.sleep(max(0, began + n / STORM_RATE - time.monotonic()))
-            share = (cpu_seconds(exporter) - before) / (time.monotonic() - began)
+        for what, send in 2 * [("Warnings", replay.send_warning), ("pods", replay.send_web_pod)]:
+            cost = cpu_each(exporter, events, STORM_RATE, send)
             report(
-                f"After {(turn + 1) * events} Events: memory, CPU",
-                f"{memory_mib(exporter):.1f} MiB, {share:.1%} of a core",
+                f"After {events} more {what}: memory, CPU for each",
+                f"{memory_mib(exporter):.1f} MiB, {cost:.1f} us",
             )
 
 

@@ -4,13 +4,16 @@ import base64
 import contextlib
 import json
 import random
+import signal
 import statistics
 import time
+from collections import Counter
 from collections.abc import Iterator
 
-from testbed import kinds, processes
+from testbed import kinds
 from testbed.control_plane import ControlPlane
 from testbed.exporter import OPTIMISED, Exporter
+from testbed.processes import Process, program
 from testbed.workloads import Job
 from tests.bench import objects, population
 from tests.bench.measure import report
@@ -18,34 +21,32 @@ from tests.bench.measure import report
 JOBS = 1_000
 JOBS_WITH_GPUS = 10_000
 INTERVALS = ("1s", "5s")
-KEYS = {"ledger": "/registry/configmaps/default/", "Lease": "/registry/leases/default/"}
-
-
-def stored(plane: ControlPlane, key: str) -> tuple[int, int]:
-    """How often etcd has written a key, and the size of its value."""
-    [entry] = json.loads(processes.run("etcdctl", f"--endpoints={plane.etcd_url}", "get", key, "-w", "json"))[
-        "kvs"
-    ]
-    return entry["version"], len(base64.b64decode(entry["value"]))
 
 
 @contextlib.contextmanager
 def reporting_writes(plane: ControlPlane, when: str) -> Iterator[None]:
-    keys = {
-        (interval, what): prefix + f"every-{interval}"
-        for interval in INTERVALS
-        for what, prefix in KEYS.items()
-    }
-    before, began = {name: stored(plane, key)[0] for name, key in keys.items()}, time.monotonic()
+    """Adds up the values that etcd stores meanwhile under the exporters' keys."""
+    watch = [program("etcdctl"), f"--endpoints={plane.etcd_url}", "watch", "-w", "json", "--prefix"]
+    watchers = [
+        Process([*watch, f"/registry/{plural}/default/"], plane.folder / f"{when} {plural}")
+        for plural in ("configmaps", "leases")
+    ]
+    began = time.monotonic()
     yield
     minutes = (time.monotonic() - began) / 60
-    for (interval, what), key in keys.items():
-        version, size = stored(plane, key)
-        writes = (version - before[interval, what]) / minutes
-        report(
-            f"{when}, {interval} interval: {what} writes a minute",
-            f"{writes:.1f}, {writes * size / 1024:.0f} KiB",
-        )
+    written: Counter[str] = Counter()
+    for watcher in watchers:
+        watcher.stop(signal.SIGTERM)
+        for event in (
+            one
+            for line in watcher.log.splitlines()
+            if line.startswith("{")
+            for one in json.loads(line)["Events"]
+        ):
+            key, value = (base64.b64decode(event["kv"][part]) for part in ("key", "value"))
+            written[key.decode().removeprefix("/registry/").replace("/default", "")] += len(value)
+    for name, size in sorted(written.items()):
+        report(f"{when}: {name}", f"{size / 1024 / minutes:.0f} KiB a minute")
 
 
 def delays(exporters: dict[str, Exporter], jobs: list[Job], when: str, pause: float) -> None:
@@ -82,6 +83,7 @@ def one_for_each_interval(plane: ControlPlane) -> Iterator[dict[str, Exporter]]:
                 f"--state-name=every-{interval}",
                 f"--commit-interval={interval}",
                 "--per-job-metrics=none",
+                f"--history={interval == '5s'}",
             )
             exporters[interval] = Exporter(
                 plane.folder, f"--kubeconfig={plane.kubeconfig()}", *flags, command=[OPTIMISED]
@@ -104,7 +106,7 @@ def run() -> None:
         jobs = [Job(plane.api, "default", f"job-{n}").run() for n in range(JOBS)]
         with one_for_each_interval(plane) as exporters:
             with reporting_writes(plane, "Idle"):
-                time.sleep(120)
+                time.sleep(60)
             delays(exporters, jobs[:7], "Quiet", pause=7)
             with reporting_writes(plane, "Busy"):
                 delays(exporters, jobs[7:607], "Busy", pause=0.1)
@@ -112,8 +114,8 @@ def run() -> None:
         holding = population.create(plane, JOBS_WITH_GPUS, pods_each=1)
         with one_for_each_interval(plane):
             with reporting_writes(plane, "With GPUs"):
-                time.sleep(180)
+                time.sleep(120)
             with reporting_writes(plane, "With GPUs, one ends a second: first minute"):
                 end_one_a_second(plane, holding[:60])
             with reporting_writes(plane, "With GPUs, one ends a second: after it"):
-                end_one_a_second(plane, holding[60:180])
+                end_one_a_second(plane, holding[60:150])

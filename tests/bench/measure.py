@@ -4,7 +4,16 @@ import re
 from pathlib import Path
 from typing import Literal
 
-from testbed.processes import Process
+import yaml
+
+from testbed.processes import ROOT, Process
+
+
+def chart_flags() -> list[str]:
+    """Those of a default install, but for the ledger's namespace."""
+    objects = yaml.safe_load_all((ROOT / "deploy/manifests/exporter.yaml").read_text())
+    [deployment] = (one for one in objects if one["kind"] == "Deployment")
+    return [*deployment["spec"]["template"]["spec"]["containers"][0]["args"], "--state-namespace=default"]
 
 
 def cpu_seconds(process: Process) -> float:

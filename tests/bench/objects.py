@@ -76,7 +76,7 @@ def _template(body: Json) -> str:
     return compact(body)
 
 
-def pod_body(job: str, owner: str, role: str, index: str) -> Json:
+def pod_body(job: str, owner: str, role: str, index: str, node: str = "0") -> Json:
     labels = {"job-name": job, "replica-type": role, "replica-index": index}
     reference = {"apiVersion": "kubeflow.org/v1", "kind": "PyTorchJob", "name": job, "uid": owner}
     return {
@@ -86,7 +86,37 @@ def pod_body(job: str, owner: str, role: str, index: str) -> Json:
             "labels": {V1_LABEL + key: value for key, value in labels.items()},
             "ownerReferences": [reference],
         },
-        "spec": pod_template()["spec"] | {"nodeName": "gpu-node-0123.example.com"},
+        "spec": pod_template()["spec"] | {"nodeName": f"gpu-node-{node}.example.com"},
+    }
+
+
+def web_pod_body(name: str) -> Json:
+    """As large as a job's, but of a Deployment, and without an accelerator."""
+    body = pod_body(name, "0b8f3c1e-52aa-4d0e-9c11-7e6f00000001", "web", "0")
+    body["metadata"]["labels"] = {"app": "web", "pod-template-hash": "7d9c6b5f4"}
+    body["metadata"]["ownerReferences"][0] |= {
+        "apiVersion": "apps/v1",
+        "kind": "ReplicaSet",
+        "controller": True,
+    }
+    del body["spec"]["containers"][0]["resources"]["limits"][GPU]
+    return body
+
+
+def node_body(number: str) -> Json:
+    """Most of a Node is its labels and its list of images."""
+    labels = {f"feature.node.kubernetes.io/cpu-{n}": "true" for n in range(90)} | {
+        "nvidia.com/gpu.product": "H100"
+    }
+    images = [
+        {"names": [f"example.com/image-{n}@sha256:{n:064}", f"example.com/image-{n}:1"], "sizeBytes": n}
+        for n in range(50)
+    ]
+    room = {"cpu": "192", "memory": "2Ti", GPU: "20"}
+    ready = {"type": "Ready", "status": "True", "lastTransitionTime": CREATED}
+    return {
+        "metadata": {"name": f"gpu-node-{number}.example.com", "labels": labels},
+        "status": {"capacity": room, "allocatable": room, "conditions": [ready], "images": images},
     }
 
 
@@ -104,7 +134,11 @@ JOBS = {
     condition: _template(job_body("job-%(job)s") | {"status": job_status(condition)})
     for condition in ("Created", "Running", "Restarting", "Succeeded", "Failed")
 } | {"Old": _template(job_body("job-%(job)s") | {"status": job_status("Succeeded", 2 * 3600)})}
-POD = _template(pod_body("job-%(job)s", "%(owner)s", "%(role)s", "%(index)s") | {"status": pod_status()})
+POD = _template(
+    pod_body("job-%(job)s", "%(owner)s", "%(role)s", "%(index)s", "%(node)s") | {"status": pod_status()}
+)
+WEB_POD = _template(web_pod_body("web-%(number)s") | {"status": pod_status()})
+NODE = _template(node_body("%(number)s"))
 WARNING = _template(
     {
         "metadata": {"name": "web-%(number)s.17f3a9c2"},
@@ -116,6 +150,7 @@ WARNING = _template(
     }
 )
 PODS_PER_JOB = 5
+JOBS_PER_NODE = 2
 TEAMS = 50
 
 
@@ -134,7 +169,12 @@ def job(number: int, version: int, condition: str = "Running") -> str:
 
 def pod(number: int, version: int) -> str:
     owner, index = divmod(number, PODS_PER_JOB)
-    place = {"role": "worker" if index else "master", "index": max(index - 1, 0), "team": owner % TEAMS}
+    place = {
+        "role": "worker" if index else "master",
+        "index": max(index - 1, 0),
+        "team": owner % TEAMS,
+        "node": owner // JOBS_PER_NODE,
+    }
     return POD % {
         "job": owner,
         "uid": _uid(owner, index + 1),
@@ -147,3 +187,11 @@ def pod(number: int, version: int) -> str:
 def warning(number: int, version: int) -> str:
     ids = {"uid": _uid(number, 100), "about": _uid(number, 101)}
     return WARNING % {"number": number, "team": number % TEAMS, "version": version, **ids}
+
+
+def web_pod(number: int, version: int) -> str:
+    return WEB_POD % {"number": number, "team": number % TEAMS, "uid": _uid(number, 102), "version": version}
+
+
+def node(number: int, version: int) -> str:
+    return NODE % {"number": number, "team": 0, "uid": _uid(number, 103), "version": version}

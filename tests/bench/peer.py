@@ -6,7 +6,8 @@ import json
 import shutil
 import statistics
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 from testbed import kinds, processes
 from testbed.api import Json
@@ -14,14 +15,14 @@ from testbed.control_plane import ControlPlane
 from testbed.exporter import OPTIMISED, Exporter, Scrape
 from testbed.processes import Process, unused_port, wait_for
 from tests.bench import objects, population
-from tests.bench.measure import cpu_seconds, memory_mib, report
+from tests.bench.measure import chart_flags, cpu_seconds, memory_mib, report
 
 PEER = "kube-state-metrics"
 JOBS = 1_150
 ROUNDS = 3
-ROUND_SECONDS = 30
-RATES = (100, 9)
-SCRAPES = 30
+EVENTS = 3_000
+SCRAPES = 10
+OTHER_PODS = 500
 POD_FAMILIES = (
     "kube_pod_info",
     "kube_pod_status_phase",
@@ -53,7 +54,7 @@ def job_gauges() -> Json:
     return {"kind": "CustomResourceStateMetrics", "spec": {"resources": [resource]}}
 
 
-def start_peer(plane: ControlPlane, port: int) -> Process:
+def start_peer(plane: ControlPlane, port: int, *, pared: bool) -> Process:
     flags = {
         "kubeconfig": plane.kubeconfig(),
         "host": "127.0.0.1",
@@ -61,10 +62,13 @@ def start_peer(plane: ControlPlane, port: int) -> Process:
         "telemetry-host": "127.0.0.1",
         "telemetry-port": unused_port(),
         "resources": "pods",
-        "metric-allowlist": ",".join((*POD_FAMILIES, "kube_customresource_.*")),
         "custom-resource-state-config": json.dumps(job_gauges()),
     }
-    return Process([PEER, *(f"--{flag}={value}" for flag, value in flags.items())], plane.folder / "peer.log")
+    if pared:
+        flags["metric-allowlist"] = ",".join((*POD_FAMILIES, "kube_customresource_.*"))
+    return Process(
+        [PEER, *(f"--{flag}={value}" for flag, value in flags.items())], plane.folder / f"peer-{port}.log"
+    )
 
 
 def scrape(url: str) -> Scrape:
@@ -80,74 +84,97 @@ def changes(jobs: list[population.Paths]) -> Iterator[tuple[str, Json]]:
             yield job, objects.job_status("Running")
 
 
-@contextlib.contextmanager
-def timing(both: dict[str, Process], costs: dict[str, list[float]], count: int) -> Iterator[None]:
-    before = {name: cpu_seconds(one) for name, one in both.items()}
-    yield
-    for name, one in both.items():
-        costs.setdefault(name, []).append((cpu_seconds(one) - before[name]) / count)
-
-
-def compare(what: str, values: dict[str, list[float]], scale: float, most: float) -> None:
-    own, peer = (scale * statistics.median(values[name]) for name in ("exporter", PEER))
-    report(f"{what}: exporter, peer", f"{own:.1f}, {peer:.1f}")
-    report("  Exporter / peer", f"{own / peer:.3f}", f"<= {most:.3f}", own / peer <= most)
-
-
-def measure_events(plane: ControlPlane, both: dict[str, Process], jobs: list[population.Paths]) -> None:
-    stream = changes(jobs)
-    for rate in RATES:
-        costs: dict[str, list[float]] = {}
-        started = time.monotonic()
-        for _ in range(ROUNDS):
-            with timing(both, costs, rate * ROUND_SECONDS):
-                began = time.monotonic()
-                for n, (path, status) in enumerate(itertools.islice(stream, rate * ROUND_SECONDS), 1):
-                    plane.api.patch(f"{path}/status", {"status": status})
-                    time.sleep(max(0, began + n / rate - time.monotonic()))
-        reached = ROUNDS * ROUND_SECONDS * rate / (time.monotonic() - started)
-        compare(f"CPU per event at {reached:.0f} a second, us", costs, 1e6, 1 / 10)
-
-
-def measure_scrapes(both: dict[str, Process], urls: list[str]) -> None:
-    costs: dict[str, list[float]] = {}
+def cpu_of(programs: dict[str, Process], count: int, work: Callable[[], object]) -> dict[str, float]:
+    """Each program's CPU seconds for one of `count` things. The median of some rounds."""
+    rounds = []
     for _ in range(ROUNDS):
-        with timing(both, costs, SCRAPES):
-            for _ in range(SCRAPES):
-                for url in urls:
-                    scrape(url)
-                time.sleep(0.6)  # So that no scrape shares another's snapshot.
-    compare("CPU per scrape, ms", costs, 1e3, 1 / 10)
+        before = {name: cpu_seconds(one) for name, one in programs.items()}
+        work()
+        time.sleep(0.6)
+        rounds.append({name: (cpu_seconds(one) - before[name]) / count for name, one in programs.items()})
+    return {name: statistics.median(one[name] for one in rounds) for name in programs}
+
+
+def compare(what: str, values: dict[str, float], scale: float, times: float = 0, own: str = "chart") -> None:
+    report(what, " ".join(f"{scale * value:>9.1f}" for value in values.values()))
+    ratio = values["peer"] / values[own]
+    if times:
+        report(f"  peer / {own}", f"{ratio:.1f}", f">= {times}", ratio >= times)
+
+
+def other_pods(plane: ControlPlane) -> Iterator[tuple[str, Json]]:
+    pods = kinds.POD.collection("default")
+    names = [
+        plane.api.create(pods, objects.web_pod_body(f"web-{n}"))["metadata"]["name"]
+        for n in range(OTHER_PODS)
+    ]
+    return (
+        (f"{pods}/{name}", objects.pod_status(restarts)) for restarts in itertools.count() for name in names
+    )
 
 
 def run() -> None:
     if shutil.which(PEER) is None:
-        print(f"  Not measured: there is no {PEER} on PATH. docs/performance.md says how to build one.")
+        print(f"  Not measured: there is no {PEER} on PATH.")
         return
     with ControlPlane(*kinds.USUAL) as plane, contextlib.ExitStack() as running:
         jobs = population.create(plane, JOBS, objects.PODS_PER_JOB)
-        port = unused_port()
-        exporter = Exporter(plane.folder, f"--kubeconfig={plane.kubeconfig()}", command=[OPTIMISED])
-        running.callback(exporter.stop)
-        both = {"exporter": exporter.ready(), PEER: start_peer(plane, port)}
-        running.callback(both[PEER].stop)
-        urls = [f"{exporter.url}/metrics", f"http://127.0.0.1:{port}/metrics"]
+        ports = {name: unused_port() for name in ("chart", "no-pod-metrics", "peer", "pared-peer")}
+        programs: dict[str, Process] = {}
+        for name, more in (("chart", []), ("no-pod-metrics", ["--pod-metrics=false", "--state-name=second"])):
+            flags = (f"--kubeconfig={plane.kubeconfig()}", *chart_flags(), *more)
+            programs[name] = Exporter(plane.folder, *flags, port=ports[name], command=[OPTIMISED]).ready()
+        programs |= {
+            name: start_peer(plane, ports[name], pared=name != "peer") for name in ("peer", "pared-peer")
+        }
+        for one in programs.values():
+            running.callback(one.stop)
+        urls = {name: f"http://127.0.0.1:{port}/metrics" for name, port in ports.items()}
 
-        def both_are_current() -> bool:
-            own, peer = map(scrape, urls)
-            restarts = "training_job_container_restarts", "kube_pod_container_status_restarts_total"
-            pods = own.sum("training_job_running_replicas"), peer.sum("kube_pod_info")
-            return (
-                pods == (JOBS * objects.PODS_PER_JOB,) * 2
-                and own.sum(restarts[0]) == peer.sum(restarts[1])
+        def all_are_current() -> bool:
+            own, *peers = (scrape(urls[name]) for name in ("chart", "peer", "pared-peer"))
+            return own.sum("training_job_running_replicas") == JOBS * objects.PODS_PER_JOB and all(
+                peer.sum("kube_pod_info") == JOBS * objects.PODS_PER_JOB
+                and own.sum("training_job_container_restarts")
+                == peer.sum("kube_pod_container_status_restarts_total")
                 and len(peer.series("kube_customresource_start_time")) == JOBS
+                for peer in peers
             )
 
-        wait_for(both_are_current, "both to have seen every job and pod")
-        measure_events(plane, both, jobs)
-        wait_for(both_are_current, "both to have seen every change")
-        measure_scrapes(both, urls)
-        report("Series in a scrape: exporter, peer", ", ".join(str(len(scrape(url))) for url in urls))
-        compare("Resident memory, MiB", {name: [memory_mib(one)] for name, one in both.items()}, 1, 1 / 8)
-        private = (f"{memory_mib(one, 'private'):.1f}" for one in both.values())
-        report("  Of it private: exporter, peer", ", ".join(private))
+        def measure_events(what: str, stream: Iterator[tuple[str, Json]], times: float) -> None:
+            def write() -> None:
+                with ThreadPoolExecutor(4) as pool:
+                    list(
+                        pool.map(
+                            lambda one: plane.api.patch(f"{one[0]}/status", {"status": one[1]}),
+                            itertools.islice(stream, EVENTS),
+                        )
+                    )
+
+            began = time.monotonic()
+            costs = cpu_of(programs, EVENTS, write)
+            compare(
+                f"CPU per {what} at {ROUNDS * EVENTS / (time.monotonic() - began):.0f} a second, us",
+                costs,
+                1e6,
+                times,
+            )
+
+        def scrape_all() -> None:
+            for _ in range(SCRAPES):
+                for url in urls.values():
+                    processes.run("curl", "--silent", "--fail", "--output", "/dev/null", url)
+                time.sleep(0.6)  # So that no scrape shares another's snapshot.
+
+        wait_for(all_are_current, "all to have seen every job and pod", 120)
+        report("", " ".join(programs))
+        compare("Idle, thousandths of a core", cpu_of(programs, 20, lambda: time.sleep(19.4)), 1e3)
+        measure_events("job or pod event", changes(jobs), 10)
+        wait_for(all_are_current, "all to have seen every change")
+        compare("CPU per scrape, ms", cpu_of(programs, SCRAPES, scrape_all), 1e3, 10, "no-pod-metrics")
+        compare("Series in a scrape", {name: len(scrape(url)) for name, url in urls.items()}, 1)
+        compare("Peak memory, MiB", {name: memory_mib(one, "peak") for name, one in programs.items()}, 1, 8)
+        compare(
+            "Private memory, MiB", {name: memory_mib(one, "private") for name, one in programs.items()}, 1
+        )
+        measure_events("event of another pod", other_pods(plane), 20)

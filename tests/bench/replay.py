@@ -19,18 +19,26 @@ PAGE = 500
 
 
 class Replay(ThreadingHTTPServer):
-    """Lists `jobs` running PyTorchJobs with pods and `finished` ones without, and streams changes."""
+    """Lists `jobs` running PyTorchJobs with pods and Nodes, `finished` jobs, and `others` pods of no job.
+
+    It streams the changes that it is told to.
+    """
 
     request_queue_size = 64
 
-    def __init__(self, folder: Path, jobs: int, finished: int) -> None:
+    def __init__(self, folder: Path, jobs: int, finished: int, others: int) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
         authority = Authority(folder)
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(*authority.issue("replay", "/CN=replay"))
         self.socket = context.wrap_socket(self.socket, server_side=True)
         self.running = jobs
-        self.sizes = {"jobs": jobs + finished, "pods": jobs * objects.PODS_PER_JOB, "events": 0, "none": 0}
+        self.sizes = {
+            "pytorchjobs": jobs + finished,
+            "pods": jobs * objects.PODS_PER_JOB + others,
+            "nodes": jobs // objects.JOBS_PER_NODE,
+            "events": 0,
+        }
         self.version = 1
         self.streams: dict[str, queue.Queue[str]] = {feed: queue.Queue(200) for feed in self.sizes}
         self.watches: Counter[str] = Counter()
@@ -52,23 +60,35 @@ class Replay(ThreadingHTTPServer):
 
     def send_job(self, change: str, number: int, condition: str) -> None:
         self.version += 1
-        self._send("jobs", change, objects.job(number, self.version, condition))
+        self._send("pytorchjobs", change, objects.job(number, self.version, condition))
 
     def send_pod(self, change: str, number: int) -> None:
         self.version += 1
         self._send("pods", change, objects.pod(number, self.version))
 
-    def send_warning(self, number: int) -> None:
+    def send_web_pod(self, _: int) -> None:
         self.version += 1
-        self._send("events", "ADDED", objects.warning(number, self.version))
+        self._send("pods", "ADDED", objects.web_pod(self.version, self.version))
+
+    def send_node(self, number: int) -> None:
+        self.version += 1
+        self._send("nodes", "MODIFIED", objects.node(number, self.version))
+
+    def send_warning(self, _: int) -> None:
+        self.version += 1
+        self._send("events", "ADDED", objects.warning(self.version, self.version))
 
     def item(self, feed: str, number: int) -> str:
         if feed == "pods":
-            return objects.pod(number, 1)
+            return (objects.pod if number < self.running * objects.PODS_PER_JOB else objects.web_pod)(
+                number, 1
+            )
+        if feed == "nodes":
+            return objects.node(number, 1)
         return objects.job(number, 1, "Running" if number < self.running else "Old")
 
     def expire(self) -> None:
-        for feed in ("jobs", "pods"):
+        for feed in ("pytorchjobs", "pods"):
             self._send(feed, "ERROR", '{"code":410}')
 
     def _send(self, feed: str, change: str, text: str) -> None:
@@ -100,16 +120,13 @@ class Handler(BaseHTTPRequestHandler):
         if url.path == "/apis/kubeflow.org/v1":
             self.reply('{"resources":[{"name":"pytorchjobs"}]}')
         elif url.path == "/api/v1":
-            self.reply('{"resources":[{"name":"pods"},{"name":"events"}]}')
-        elif url.path.endswith(("/pytorchjobs", "/pods", "/events")):
-            selector = query.get("labelSelector", "")
-            feed = "jobs" if not selector else "pods" if selector.startswith("training") else "none"
-            feed = "events" if url.path.endswith("/events") else feed
+            self.reply('{"resources":[{"name":"pods"},{"name":"events"},{"name":"nodes"}]}')
+        elif (feed := url.path.split("/")[-1]) in self.server.sizes:
             if "watch" in query:
                 self.watch(feed, int(query["timeoutSeconds"]))
             else:
                 self.page(feed, int(query.get("continue", 0)))
-        elif stored := self.server.stored.get(url.path.split("/")[-2]):
+        elif stored := self.server.stored.get(url.path):
             self.reply(json.dumps(stored))
         else:
             self.reply("{}", 404)
@@ -133,10 +150,11 @@ class Handler(BaseHTTPRequestHandler):
     def do_PUT(self) -> None:
         """There is one writer, so nothing is compared."""
         written = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        plural = written["kind"].lower() + "s"
-        self.server.write_times[plural].append(time.monotonic())
-        written["metadata"] |= {"uid": plural, "resourceVersion": str(len(self.server.write_times[plural]))}
-        self.server.stored[plural] = written
+        name = written["metadata"]["name"]
+        path = self.path.removesuffix(f"/{name}") + f"/{name}"
+        self.server.write_times[path].append(time.monotonic())
+        written["metadata"] |= {"uid": path, "resourceVersion": str(len(self.server.write_times[path]))}
+        self.server.stored[path] = written
         self.reply(json.dumps({key: value for key, value in written.items() if key != "binaryData"}))
 
     def do_POST(self) -> None:
