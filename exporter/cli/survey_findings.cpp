@@ -111,15 +111,15 @@ bool Survey::knows_pods_of(const Job& job) const {
 Finding Survey::judge(const Inventory::JobEntry& entry, Inventory& inventory, Time now) const {
   const auto& job = *entry.job;
   const auto kept = history_.find({job.job_namespace, job.uid});
-  auto past = kept != history_.end() ? std::optional(kept->second) : std::nullopt;
-  History history;
-  if (past) history.looping = looping_cause(recovery_in(*past), now);
+  auto stored = kept != history_.end() ? std::optional(kept->second) : std::nullopt;
+  Past past;
+  if (stored) past.looping = looping_cause(recovery_in(*stored), now);
   // The hours in an entry are those at its last news.
-  if (past && is_finished(past->state)) history.time_held = past->time_held;
+  if (stored && is_finished(stored->state)) past.time_held = stored->time_held;
   if (const auto* record = record_of(ledger_, job)) {
     inventory.set_state(job.uid, state_after(record->counted.state, job));
-    history.looping = looping_cause(record->recovery, now);
-    history.time_held = time_held(record->cost);
+    past.looping = looping_cause(record->recovery, now);
+    past.time_held = time_held(record->cost);
   }
   inventory.know_workloads(job.job_namespace, knows(metrics::workload_id, job.job_namespace) &&
                                                   !absent_.contains(metrics::Kind(metrics::workload_id)));
@@ -128,7 +128,7 @@ Finding Survey::judge(const Inventory::JobEntry& entry, Inventory& inventory, Ti
   const bool pods_known = knows_pods_of(job);
   // Its own status says that none of its pods runs, so a file need not have them.
   const bool idle = !live_ && options_.selection.pods && !is_finished(view.state) && !job.shows_active;
-  auto report = report_on(entry.job, view, pods_known || idle ? &heads : nullptr, std::move(history),
+  auto report = report_on(entry.job, view, pods_known || idle ? &heads : nullptr, std::move(past),
                           options_.exposition.pod_metrics);
   if (!pods_known && report.diagnosis) {
     for (auto& problem : report.diagnosis->problems) {
@@ -136,7 +136,7 @@ Finding Survey::judge(const Inventory::JobEntry& entry, Inventory& inventory, Ti
     }
   }
   Finding finding{std::make_shared<JobReport>(std::move(report))};
-  finding.entry = std::move(past);
+  finding.entry = std::move(stored);
   if (view.state == JobState::failed) judge_cause(finding, view, now);
   finding.interruptions = interruptions_in(finding.entry);
   if (options_.command.name == Command::Name::explain)
@@ -154,7 +154,7 @@ Finding Survey::recall(const HistoryEntry& entry) const {
   JobReport report;
   report.job = std::make_shared<Job>(job);
   report.state = entry.state;
-  report.history.time_held = entry.time_held;
+  report.past.time_held = entry.time_held;
   Finding finding{std::make_shared<JobReport>(std::move(report))};
   if (entry.state == JobState::failed)
     finding.failure = incident_of(job, IncidentType::failure, entry.failure.value_or(StoredLoss()));

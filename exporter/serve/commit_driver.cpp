@@ -123,7 +123,7 @@ void CommitDriver::report(const metrics::CommitEvent& event) {
     case Type::started:
       spdlog::warn("there is no ledger in ConfigMap {}: starting a new one from the jobs that exist", place);
       break;
-    case Type::adopted:
+    case Type::loaded:
       spdlog::info("resuming from commit {} of the ledger in ConfigMap {}",
                    committer_.shown()->stamp.sequence, place);
       break;

@@ -58,10 +58,10 @@ void FeedSink::changed(const kubeapi::Event& event) {
 
 void FeedSink::progressed(std::string_view version) { tracker_.note_progress(id_, version, context_.now()); }
 
-void FeedSink::history_lost(std::string_view why) {
+void FeedSink::cursor_expired(std::string_view why) {
   spdlog::log(feed().has_cursor() && !feed().is_evidence ? spdlog::level::warn : spdlog::level::info,
               "{}: history is lost ({}); listing again", describe(feed()), why);
-  tracker_.lose_history(id_, context_.now());
+  tracker_.note_gap(id_, context_.now());
 }
 
 void FeedSink::health_changed(kubeapi::Health health, const std::string& error) {

@@ -42,7 +42,7 @@ class FeedSink final : public kubeapi::WatchSink {
   void interrupted() override { tracker_.board().note_interrupted(id_, context_.now()); }
   void found_absent() override { tracker_.note_absent(id_, context_.now()); }
   void resuming(const std::string& version) override { tracker_.board().note_backlog(id_, version); }
-  void history_lost(std::string_view why) override;
+  void cursor_expired(std::string_view why) override;
   void health_changed(kubeapi::Health health, const std::string& error) override;
 
  private:

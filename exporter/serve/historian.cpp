@@ -67,7 +67,7 @@ void Historian::on_reply(const kubeapi::Response& response) {
            (response.ok() ? std::ranges::count(sent, entry) > 0
                           : refused && *entry.updated + patience < now.wall);
   });
-  if (gone > 0) ledger_.drift();
+  if (gone > 0) ledger_.touch_lazily();
   ++writes_[response.ok()];
   if (response.ok()) return;
   outbox.dropped += gone;

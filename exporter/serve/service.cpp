@@ -50,7 +50,7 @@ Service::Service(Cluster& cluster, const Options& options, std::function<void(in
       starter_(cluster.client().loop()),
       stop_deadline_(cluster.client().loop()) {
   if (options.read_only) {
-    tracker_.ledger().adopt({cluster.now().wall});
+    tracker_.ledger().load({cluster.now().wall});
   } else {
     commits_.emplace(cluster, tracker_.ledger(), options.commit_interval,
                      [this](const metrics::CommitEvent& event) { on_commit_event(event); });

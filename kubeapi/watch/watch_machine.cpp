@@ -211,7 +211,7 @@ void WatchMachine::note_clean_end(Instant now) {
 Duration WatchMachine::relist(std::string_view why) {
   lists_the_past_ = false;
   probed_version_.clear();
-  sink_.history_lost(why);
+  sink_.cursor_expired(why);
   state_ = State::listing;
   lost_event_ = false;
   const bool first = backoff_.failures() == 0;

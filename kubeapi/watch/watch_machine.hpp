@@ -43,7 +43,7 @@ class WatchSink {
   /// The watch resumes from an earlier version than `version`, which the collection has reached.
   virtual void resuming(const std::string& /*version*/) {}
   /// Events may have been missed. A list follows.
-  virtual void history_lost(std::string_view /*why*/) {}
+  virtual void cursor_expired(std::string_view /*why*/) {}
   virtual void health_changed(Health health, const std::string& error) = 0;
   /// The server has just said, perhaps once more, that it does not serve the resource.
   virtual void found_absent() {}

@@ -8,7 +8,7 @@
 namespace metrics {
 
 /// How long a deleted pod or child is remembered. It covers the minute in which one loss explains another.
-inline constexpr std::chrono::seconds afterlife{90};
+inline constexpr std::chrono::seconds tombstone_lifetime{90};
 
 /// Which watch, and which of its lists, last showed an object.
 struct Origin {

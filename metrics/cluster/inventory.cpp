@@ -154,7 +154,7 @@ void Inventory::remove_unlisted(const Arrival& arrival) {
 void Inventory::forget_expired(Time now, const std::function<bool(Origin)>& is_behind) {
   pods_.forget_expired(now, is_behind);
   fleet_.forget_expired(now);
-  children_.forget_expired(now, [&](const OwnerGraph::Node& node) {
+  children_.forget_expired(now, [&](const OwnerGraph::Entry& node) {
     const auto& child = node.child;
     const bool needed = is_behind(node.origin) || !pods_.anchored_to(child.uid).empty() ||
                         (!child.shape.empty() && jobs_.contains(child.owner));
@@ -166,13 +166,13 @@ void Inventory::forget_expired(Time now, const std::function<bool(Origin)>& is_b
 void Inventory::archive(Uid job) {
   auto& entry = jobs_.at(job);
   if (entry.archived) return;
-  auto& shelf = shelves_.at(entry.job->series());
-  shelf.current.erase(&entry);
-  ++shelf.archived[entry.state];
+  auto& of_series = by_series_.at(entry.job->series());
+  of_series.current.erase(&entry);
+  ++of_series.archived[entry.state];
   entry.archived = true;
   if (entry.job->known_by_name) unregister_name(*entry.job);
   // A hash table never shrinks by itself, and a first list may have held a million jobs.
-  if (shelf.current.bucket_count() > 64 + 16 * shelf.current.size()) shelf.current.rehash(0);
+  if (of_series.current.bucket_count() > 64 + 16 * of_series.current.size()) of_series.current.rehash(0);
 }
 
 void Inventory::forget(Uid job) {
@@ -189,14 +189,14 @@ void Inventory::clear_warnings(Uid job) {
 
 void Inventory::shelve(JobEntry& entry) {
   entry.archived = false;
-  shelves_[entry.job->series()].current.insert(&entry);
+  by_series_[entry.job->series()].current.insert(&entry);
 }
 
 void Inventory::unshelve(const JobEntry& entry) {
-  const auto found = shelves_.find(entry.job->series());
-  auto& shelf = found->second;
-  entry.archived ? --shelf.archived[entry.state] : shelf.current.erase(&entry);
-  if (shelf.current.empty() && shelf.archived == Shelf().archived) shelves_.erase(found);
+  const auto found = by_series_.find(entry.job->series());
+  auto& of_series = found->second;
+  entry.archived ? --of_series.archived[entry.state] : of_series.current.erase(&entry);
+  if (of_series.current.empty() && of_series.archived == SeriesJobs().archived) by_series_.erase(found);
 }
 
 /// A name can be reused, so a pod belongs to the newest owner that is no younger than itself. Within the same
@@ -261,8 +261,8 @@ const Inventory::JobEntry* Inventory::find(Uid job) const {
   return found == jobs_.end() ? nullptr : &found->second;
 }
 
-const Shape* Inventory::shape_among(const std::vector<const OwnerGraph::Node*>& children) {
-  const OwnerGraph::Node* shaping = nullptr;
+const Shape* Inventory::shape_among(const std::vector<const OwnerGraph::Entry*>& children) {
+  const OwnerGraph::Entry* shaping = nullptr;
   for (const auto* node : children) {
     if (!node->child.shape.empty() && (shaping == nullptr || shaping->gone)) shaping = node;
   }

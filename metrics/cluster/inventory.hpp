@@ -32,7 +32,7 @@ class Inventory {
   };
 
   /// The jobs of one series.
-  struct Shelf {
+  struct SeriesJobs {
     std::unordered_set<const JobEntry*> current;
     Per<JobState, std::uint64_t> archived;
   };
@@ -74,11 +74,11 @@ class Inventory {
   [[nodiscard]] bool has_known_parent(Uid pod) const;
   [[nodiscard]] const Namespace* find_namespace(const Symbol& name) const { return namespaces_.find(name); }
   /// The children of a job, their children, and so on.
-  [[nodiscard]] std::vector<const OwnerGraph::Node*> descendants_of(Uid job) const {
+  [[nodiscard]] std::vector<const OwnerGraph::Entry*> descendants_of(Uid job) const {
     return children_.descendants_of(job);
   }
   [[nodiscard]] const UidMap<JobEntry>& jobs() const { return jobs_; }
-  [[nodiscard]] const std::map<SeriesKey, Shelf>& shelves() const { return shelves_; }
+  [[nodiscard]] const std::map<SeriesKey, SeriesJobs>& by_series() const { return by_series_; }
   [[nodiscard]] const Fleet& fleet() const { return fleet_; }
   [[nodiscard]] const Warnings& warnings() const { return warnings_; }
   /// Pods that are not finished, and that lead to no job that exists. Each comes with its outermost owner.
@@ -109,10 +109,10 @@ class Inventory {
   void register_name(const Identity& owner);
   void unregister_name(const Identity& owner);
   /// Null if no child has a shape.
-  [[nodiscard]] static const Shape* shape_among(const std::vector<const OwnerGraph::Node*>& children);
+  [[nodiscard]] static const Shape* shape_among(const std::vector<const OwnerGraph::Entry*>& children);
 
   UidMap<JobEntry> jobs_;
-  std::map<SeriesKey, Shelf> shelves_;
+  std::map<SeriesKey, SeriesJobs> by_series_;
   OwnerGraph children_;
   PodIndex pods_;
   Warnings warnings_;

@@ -12,7 +12,7 @@ namespace metrics {
 /// Answers "whose is this?" for everything between a job and its pods. Objects may arrive in any order.
 class OwnerGraph {
  public:
-  struct Node {
+  struct Entry {
     Child child;
     Origin origin;
     /// Deleted, and remembered because its pods, or its owner's last events, may follow.
@@ -26,26 +26,27 @@ class OwnerGraph {
   void keep(Uid uid, Origin origin);
   [[nodiscard]] std::vector<Uid> unlisted(Origin origin) const;
 
-  /// Forgets the deleted children whose afterlife is over, unless `is_needed` says otherwise.
+  /// Forgets the deleted children that have been kept for `tombstone_lifetime`, unless `is_needed` says
+  /// otherwise.
   template <class Predicate>
   void forget_expired(Time now, Predicate is_needed) {
     for (; !expiries_.empty() && expiries_.front().first <= now; expiries_.pop_front()) {
       const auto uid = expiries_.front().second;
-      const auto* node = find(uid);
-      if (node == nullptr || !node->gone) continue;
-      is_needed(*node) ? void(expiries_.emplace_back(now + afterlife, uid)) : erase(uid);
+      const auto* entry = find(uid);
+      if (entry == nullptr || !entry->gone) continue;
+      is_needed(*entry) ? void(expiries_.emplace_back(now + tombstone_lifetime, uid)) : erase(uid);
     }
   }
 
-  [[nodiscard]] const Node* find(Uid uid) const;
+  [[nodiscard]] const Entry* find(Uid uid) const;
   /// The outermost owner that can be reached from `uid`, which is `uid` itself if it is no child.
   [[nodiscard]] Uid root_of(Uid uid) const;
   /// Children, their children, and so on.
-  [[nodiscard]] std::vector<const Node*> descendants_of(Uid uid) const;
+  [[nodiscard]] std::vector<const Entry*> descendants_of(Uid uid) const;
 
  private:
-  UidMap<Node> nodes_;
-  UidMap<std::vector<const Node*>> by_owner_;
+  UidMap<Entry> entries_;
+  UidMap<std::vector<const Entry*>> by_owner_;
   std::deque<std::pair<Time, Uid>> expiries_;
 };
 

@@ -103,7 +103,7 @@ void PodIndex::remove(Uid uid, const Arrival& arrival) {
   pod->ended = pod->ended.or_else(arrival.not_before);
   pod->gone = true;
   pod->runs = false;
-  expiries_.emplace_back(arrival.now + afterlife, uid);
+  expiries_.emplace_back(arrival.now + tombstone_lifetime, uid);
 }
 
 void PodIndex::keep(Uid uid, Origin origin) {
@@ -124,7 +124,7 @@ void PodIndex::forget_expired(Time now, const std::function<bool(Origin)>& is_be
     const auto found = pods_.find(expiries_.front().second);
     if (found == pods_.end() || !found->second.pod.gone) continue;
     if (is_behind(found->second.origin)) {
-      expiries_.emplace_back(now + afterlife, found->first);
+      expiries_.emplace_back(now + tombstone_lifetime, found->first);
     } else {
       unlink(found->second);
       pods_.erase(found);

@@ -18,7 +18,7 @@ using Pods = std::span<const Pod* const>;
 class PodIndex {
  public:
   const Pod& put(Pod pod, const Arrival& arrival);
-  /// The pod stays, marked `gone`, for its afterlife.
+  /// The pod stays, marked `gone`, for `tombstone_lifetime`.
   void remove(Uid uid, const Arrival& arrival);
   /// Notes that a list has shown the pod, although it could not be read.
   void keep(Uid uid, Origin origin);

@@ -5,12 +5,12 @@
 
 namespace metrics {
 
-JobReport report_on(const JobPtr& job, const JobView& view, const Headcount* heads, History history,
+JobReport report_on(const JobPtr& job, const JobView& view, const Headcount* heads, Past past,
                     PodMetrics pod_metrics) {
   JobReport report;
   report.job = job;
   report.state = view.state;
-  report.history = std::move(history);
+  report.past = std::move(past);
   if (!job->readable) return report;
   const bool finished = is_finished(view.state);
   if (!finished && !view.shape->roles.empty()) {
@@ -19,7 +19,7 @@ JobReport report_on(const JobPtr& job, const JobView& view, const Headcount* hea
     report.requested = view.shape->accelerators();
   }
   for (const auto* pod : view.pods) {
-    if (report.history.experiment.empty()) report.history.experiment = pod->experiment;
+    if (report.past.experiment.empty()) report.past.experiment = pod->experiment;
     const bool wanted = pod_metrics == PodMetrics::all ||
                         (pod_metrics == PodMetrics::accelerators && pod->has_accelerators());
     if (wanted && pod->holds()) report.placements.push_back({pod->name, pod->node});
@@ -27,7 +27,7 @@ JobReport report_on(const JobPtr& job, const JobView& view, const Headcount* hea
   // The pods of a job that another controller manages run in another cluster.
   const bool in_line_here = job->suspend_requested && view.queue != nullptr;
   if (heads == nullptr || (job->managed_elsewhere && view.pods.empty() && !in_line_here)) return report;
-  report.diagnosis = diagnose(view, *heads, report.history.looping);
+  report.diagnosis = diagnose(view, *heads, report.past.looping);
   if (!finished) report.running_replicas = report.diagnosis->running_replicas;
   return report;
 }

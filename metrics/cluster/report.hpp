@@ -12,7 +12,7 @@
 namespace metrics {
 
 /// What is known of a job's past, and not to be seen in the cluster.
-struct History {
+struct Past {
   /// The cause of its last interruption, if it has had too many.
   std::optional<Cause> looping;
   /// Of each resource, its amount times the seconds for which it has been held.
@@ -20,7 +20,7 @@ struct History {
   /// Katib names it on the pods only, and the job outlives them.
   Symbol experiment;
 
-  bool operator==(const History&) const = default;
+  bool operator==(const Past&) const = default;
 };
 
 /// Which pods get a series of their own.
@@ -42,7 +42,7 @@ struct JobReport {
   Interned<Accelerators> requested;
   /// Nothing while its pods are not known.
   std::optional<Diagnosis> diagnosis;
-  History history;
+  Past past;
   /// Its pods that are on a node, if they were asked for.
   std::vector<Placement> placements;
 
@@ -67,8 +67,8 @@ struct LiveJobs {
 };
 
 /// `heads` is null if the job's pods are not known.
-[[nodiscard]] JobReport report_on(const JobPtr& job, const JobView& view, const Headcount* heads,
-                                  History history, PodMetrics pod_metrics);
+[[nodiscard]] JobReport report_on(const JobPtr& job, const JobView& view, const Headcount* heads, Past past,
+                                  PodMetrics pod_metrics);
 
 /// When a finished job finished, as far as it says.
 [[nodiscard]] inline Stamp finished_at(const Job& job) {

@@ -138,7 +138,7 @@ void Billing::update(const JobView& view, const Ledger::Entry& stored, const Met
   };
   while (!cost.ended.empty() && is_reached(cost.ended.front())) {
     ledger_.bill(*stored.series, close_run(cost, stored.record->counted.in_run()));
-    ledger_.drift();
+    ledger_.touch_lazily();
   }
 }
 

@@ -53,7 +53,7 @@ void FeedBoard::restart(FeedId id, const Now& now, std::optional<Time> not_befor
   note_interrupted(id, now);
 }
 
-/// Jobs that are adopted can be settled and retired one by one if their pods are known by then. Events are
+/// Jobs that are adopted can be judged and retired one by one if their pods are known by then. Events are
 /// only kept if their subjects are.
 bool FeedBoard::may_start(FeedId id, const Now& now) const {
   if (now.steady - reset_at_ >= longest_wait_to_start || feeds_[id].watches_pods()) return true;
@@ -118,7 +118,7 @@ bool FeedBoard::tick(const Now& now) {
   for (const auto& [key, id] : job_feeds_) {
     if (!feeds_[id].listed) continue;
     auto& progress = progress_[id];
-    if (!sight(id, now).pods_current) continue;
+    if (!freshness(id, now).pods_current) continue;
     if (now.wall - progress.last_current > shortest_outage) {
       progress.outage = {progress.last_current, now.wall};
       regained = true;
@@ -132,18 +132,18 @@ Arrival FeedBoard::listing(FeedId id, Time now) const {
   return {{static_cast<std::uint32_t>(id), progress_[id].lists}, now, false, progress_[id].not_before};
 }
 
-Sight FeedBoard::sight(FeedId id, const Now& now) const {
-  // The jobs of a kind that has been removed still have to be settled.
-  const bool settled = is_current(id, now) || feeds_[id].status == WatchStatus::absent;
-  Sight sight{.pods_known = pods_known(id), .settled = settled, .seen_until = *feeds_[id].synced};
-  sight.pods_current = sight.pods_known;
+Freshness FeedBoard::freshness(FeedId id, const Now& now) const {
+  // The jobs of a kind that has been removed still have to be followed.
+  const bool caught_up = is_current(id, now) || feeds_[id].status == WatchStatus::absent;
+  Freshness freshness{.pods_known = pods_known(id), .caught_up = caught_up, .seen_until = *feeds_[id].synced};
+  freshness.pods_current = freshness.pods_known;
   for (const auto other : needs_[id]) {
     const auto standing_of_other = standing(other, now);
-    sight.settled &= standing_of_other != Standing::catching_up;
-    sight.pods_current &= standing_of_other == Standing::current || feeds_[other].is_evidence;
+    freshness.caught_up &= standing_of_other != Standing::catching_up;
+    freshness.pods_current &= standing_of_other == Standing::current || feeds_[other].is_evidence;
   }
-  sight.pods_current &= sight.settled;
-  return sight;
+  freshness.pods_current &= freshness.caught_up;
+  return freshness;
 }
 
 Outage FeedBoard::outage(FeedId id, Time now) const {

@@ -12,12 +12,12 @@
 namespace metrics {
 
 /// How well the jobs of one feed can be seen.
-struct Sight {
+struct Freshness {
   /// Their pods can be shown, although they may be a moment old.
   bool pods_known = false;
   /// No watch that matters to them is catching up, so what is decided now will not have to be taken back.
-  bool settled = false;
-  /// It is settled, and their pods are up to date.
+  bool caught_up = false;
+  /// The feed has caught up, and their pods are up to date.
   bool pods_current = false;
   /// Every job that was created well before this has been seen.
   Time seen_until{};
@@ -64,7 +64,7 @@ class FeedBoard {
   /// Takes note of an event or a bookmark, and says how it arrived.
   Arrival note_event(FeedId id, std::string_view version, const Now& now);
   void set_status(FeedId id, WatchStatus status, std::string error, const Now& now);
-  /// Call it twice a second. Returns whether some jobs have come into sight.
+  /// Call it twice a second. Returns whether some jobs can be judged again.
   bool tick(const Now& now);
 
   /// Of an item of the list in progress.
@@ -74,7 +74,7 @@ class FeedBoard {
     return !is_older(progress_[id].listed_at, version);
   }
   /// `id` must count jobs.
-  [[nodiscard]] Sight sight(FeedId id, const Now& now) const;
+  [[nodiscard]] Freshness freshness(FeedId id, const Now& now) const;
   [[nodiscard]] bool pods_known(FeedId id) const;
   [[nodiscard]] bool is_current(FeedId id, const Now& now) const {
     return standing(id, now) == Standing::current;

@@ -14,7 +14,8 @@ Follower::Follower(Ledger& ledger, Inventory& inventory, Billing& billing, Track
       failures_(ledger, billing, options_.job_labels),
       wait_for_pods_(std::clamp<Duration>(8s - options_.commit_interval, 4s, 7s)) {}
 
-bool Follower::follow(Uid uid, const Sight& sight, const Meter* meter, const Now& now, Occasion occasion) {
+bool Follower::follow(Uid uid, const Freshness& freshness, const Meter* meter, const Now& now,
+                      Occasion occasion) {
   const auto& entry = *inventory_.find(uid);
   const auto job = entry.job;
   const auto stored = ledger_.find(job->series(), uid);
@@ -23,29 +24,29 @@ bool Follower::follow(Uid uid, const Sight& sight, const Meter* meter, const Now
   const auto view = inventory_.view(entry);
   const auto heads = count_heads(view);
   auto& memory = memory_[uid];
-  const bool waits = !sight.settled && !view.pods.empty();
+  const bool waits = !freshness.caught_up && !view.pods.empty();
 
-  if (sight.pods_current) {
+  if (freshness.pods_current) {
     const auto& recovery = stored ? stored.record->recovery : Recovery();
     billing_.note_activity(view, recovery, activity_of(recovery, view, heads), now.wall);
   }
   bool has_record = static_cast<bool>(stored);
   // A job that a list no longer shows is not counted as deleted until the replay, or a complete list, says
   // so.
-  if (stored && sight.settled && stored.record->counted.gone == entry.gone) {
-    const Visit visit{view, heads, sight, sight.pods_known ? meter : nullptr, now, stored, memory};
+  if (stored && freshness.caught_up && stored.record->counted.gone == entry.gone) {
+    const Visit visit{view, heads, freshness, freshness.pods_known ? meter : nullptr, now, stored, memory};
     if (update_record(visit)) inventory_.mark_changed(uid);
-    memory.history.looping = looping_cause(stored.record->recovery, now.wall);
-    memory.history.time_held = time_held(stored.record->cost);
+    memory.past.looping = looping_cause(stored.record->recovery, now.wall);
+    memory.past.time_held = time_held(stored.record->cost);
     has_record = !let_go(visit);
-  } else if (!sight.settled && (stored || waits)) {
+  } else if (!freshness.caught_up && (stored || waits)) {
     memory.pending_since.reset();
     inventory_.mark_changed(uid);
   }
 
   const bool long_over = is_finished(view.state) && *finished_at(*job) + recent <= now.wall &&
                          std::ranges::none_of(view.pods, &Pod::alive);
-  const bool owes = waits || (meter != nullptr && sight.pods_known && owes_time(*meter, view.pods));
+  const bool owes = waits || (meter != nullptr && freshness.pods_known && owes_time(*meter, view.pods));
   if (!has_record && !owes && (entry.gone || long_over)) {
     memory_.erase(uid);
     billing_.forget(uid);
@@ -54,15 +55,15 @@ bool Follower::follow(Uid uid, const Sight& sight, const Meter* meter, const Now
   }
   if (entry.archived) inventory_.mark_changed(uid);
   // Scrapes in progress hold on to reports, so one is only replaced if it has to be.
-  if (occasion == Occasion::pass && memory.report && memory.pods_known == sight.pods_known &&
-      memory.report->history == memory.history && memory.report->state == view.state &&
+  if (occasion == Occasion::pass && memory.report && memory.pods_known == freshness.pods_known &&
+      memory.report->past == memory.past && memory.report->state == view.state &&
       !inventory_.has_changed(uid)) {
     return !waits;
   }
-  memory.pods_known = sight.pods_known;
+  memory.pods_known = freshness.pods_known;
   memory.report = std::make_shared<JobReport>(
-      report_on(job, view, sight.pods_known ? &heads : nullptr, memory.history, options_.pod_metrics));
-  memory.history.experiment = memory.report->history.experiment;
+      report_on(job, view, freshness.pods_known ? &heads : nullptr, memory.past, options_.pod_metrics));
+  memory.past.experiment = memory.report->past.experiment;
   if (view.warning != nullptr && heads.whole() && heads.running > 0) inventory_.clear_warnings(uid);
   return !waits;
 }
@@ -88,12 +89,12 @@ bool Follower::update_record(const Visit& visit) {
   if (record.cost.ended.size() < open_runs && is_finished(record.counted.state) && !record.counted.gone &&
       !record.cost.holdings.empty())
     ledger_.add_news(job, record, now);
-  const bool judged = visit.sight.pods_current && job.readable;
+  const bool judged = visit.freshness.pods_current && job.readable;
   bool undecided = false;
   for (bool again = true; again && (judged || record.recovery.pending_cause);) {
-    auto found = record.recovery.pending_cause
-                     ? review_failure(record.recovery, visit.view, now, waited || !visit.sight.pods_current)
-                     : review(record.recovery, visit.view, visit.heads, now);
+    auto found = record.recovery.pending_cause ? review_failure(record.recovery, visit.view, now,
+                                                                waited || !visit.freshness.pods_current)
+                                               : review(record.recovery, visit.view, visit.heads, now);
     again = found.interruption || found.failure;
     undecided = found.undecided;
     failures_.count(std::move(found), visit.view, visit.stored, now);
@@ -114,7 +115,7 @@ bool Follower::let_go(const Visit& visit) {
     return true;
   }
   if (!job.readable || !is_finished(job.state) || !is_finished(record.counted.state) || job.may_go_on ||
-      !job.created || *job.created >= horizon(visit.sight.seen_until)) {
+      !job.created || *job.created >= horizon(visit.freshness.seen_until)) {
     return false;
   }
   ledger_.retire(job);
@@ -135,7 +136,7 @@ ReportPtr Follower::report(const Inventory::JobEntry& entry, bool pods_known) co
   const auto view = inventory_.view(entry);
   const auto heads = count_heads(view);
   return std::make_shared<JobReport>(report_on(entry.job, view, pods_known ? &heads : nullptr,
-                                               memory != nullptr ? memory->history : History(),
+                                               memory != nullptr ? memory->past : Past(),
                                                options_.pod_metrics));
 }
 

@@ -25,7 +25,7 @@ class Follower {
 
   /// A job that needs another look marks itself as changed. `meter` is that of its pods, if they have one.
   /// Returns false if its pods have to wait, because it could not be judged yet.
-  bool follow(Uid uid, const Sight& sight, const Meter* meter, const Now& now,
+  bool follow(Uid uid, const Freshness& freshness, const Meter* meter, const Now& now,
               Occasion occasion = Occasion::change);
   /// While the ledger is crowded, jobs are retired as soon as they can be.
   void set_crowded(bool crowded) { crowded_ = crowded; }
@@ -42,7 +42,7 @@ class Follower {
   struct Memory {
     ReportPtr report;
     bool pods_known = false;
-    History history;
+    Past past;
     std::optional<Instant> pending_since;
     std::optional<Instant> doubtful_since;
   };
@@ -50,7 +50,7 @@ class Follower {
   struct Visit {
     const JobView& view;
     const Headcount& heads;
-    const Sight& sight;
+    const Freshness& freshness;
     /// Null while its pods are not known.
     const Meter* meter;
     const Now& now;

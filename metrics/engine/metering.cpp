@@ -75,7 +75,7 @@ bool Metering::end_list(FeedId feed, const Cursor& version, Time now) {
     const auto since = *watch.meter->position().since;
     if (month_of(since) >= *ledger_.months().closed_until)
       ledger_.months().statements[month_of(since)].cover(since, since);
-    ledger_.drift();
+    ledger_.touch_lazily();
   } else if (!replays && ledger_.cursor(board_.feeds()[feed].scope) != nullptr) {
     ledger_.add_gap(board_.feeds()[feed].scope.kind, now);
   }

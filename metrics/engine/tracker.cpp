@@ -49,14 +49,14 @@ std::vector<FeedId> Tracker::take_starts(const Now& now) {
 
 bool Tracker::on_commit_event(const CommitEvent& event, const CommitMachine& committer, const Now& now) {
   const bool restored = event.type == CommitEvent::Type::restored;
-  if (!restored && event.type != CommitEvent::Type::adopted) return false;
+  if (!restored && event.type != CommitEvent::Type::loaded) return false;
   std::vector<FeedId> gaps;
   for (FeedId id = 0; restored && id < feeds().size(); ++id) {
     if (feeds()[id].status != WatchStatus::absent) gaps.push_back(id);
   }
   // Another ledger has another idea of what is paid for, so this is a restart in all but name.
   reset(now, committer.shown()->stamp.written);
-  for (const auto id : gaps) lose_history(id, now);
+  for (const auto id : gaps) note_gap(id, now);
   return true;
 }
 
@@ -126,7 +126,7 @@ Cursor Tracker::end_list(FeedId id, const Cursor& version, bool complete, const 
   }
   // A cursor from the future is one from before an etcd restore, and a watch from it would be blind.
   if (const auto* cursor = ledger_.cursor(feed.scope); cursor != nullptr && is_older(version, *cursor)) {
-    lose_history(id, now);
+    note_gap(id, now);
   }
   if (const auto* cursor = ledger_.cursor(feed.scope)) {
     board_.end_list(id, version, *cursor != version, now);
@@ -171,7 +171,7 @@ void Tracker::compare_with_records(FeedId id, bool complete, const Now& now) {
   listing.after_gap = false;
 }
 
-/// A deleted job whose record is not settled needs an entry in the inventory, for its pods to be found by.
+/// A deleted job that still has a record needs an entry in the inventory, for its pods to be found by.
 void Tracker::remember_deleted(FeedId id, const Now& now) {
   const auto& scope = feeds()[id].scope;
   for (const auto& [key, series] : ledger_.state().series) {
@@ -302,7 +302,7 @@ void Tracker::move_cursor(FeedId id, std::string_view version) {
   }
 }
 
-void Tracker::lose_history(FeedId id, const Now& now) {
+void Tracker::note_gap(FeedId id, const Now& now) {
   const auto& feed = feeds()[id];
   board_.note_interrupted(id, now);
   // The meter still needs its cursor, to tell which of the pods in the next list are paid for.
@@ -353,7 +353,7 @@ void Tracker::follow(Uid job, const Now& now, Follower::Occasion occasion) {
   if (entry == nullptr) return;
   const auto id = entry->origin.feed;
   const auto& where = feeds()[id].scope.only_namespace;
-  if (!follower_.follow(job, board_.sight(id, now), metering_.meter(where), now, occasion))
+  if (!follower_.follow(job, board_.freshness(id, now), metering_.meter(where), now, occasion))
     waiting_.insert(where);
 }
 
@@ -388,10 +388,10 @@ void Tracker::tick(const Now& now) {
 
 void Tracker::pass(const Now& now) {
   next_pass_ = now.steady + pass_interval;
-  const auto drift = ledger_.drift_revision();
+  const auto before = ledger_.lazy_revision();
   std::vector<Uid> jobs;
-  for (const auto& [key, shelf] : inventory_.shelves()) {
-    for (const auto* entry : shelf.current) jobs.push_back(entry->job->uid);
+  for (const auto& [key, of_series] : inventory_.by_series()) {
+    for (const auto* entry : of_series.current) jobs.push_back(entry->job->uid);
   }
   for (const auto job : jobs) {
     if (!inventory_.has_changed(job)) follow(job, now, Follower::Occasion::pass);
@@ -405,7 +405,7 @@ void Tracker::pass(const Now& now) {
   }
   review_fleet(now);
   ledger_.expire(now.wall);
-  if (ledger_.drift_revision() != drift) ledger_.touch();
+  if (ledger_.lazy_revision() != before) ledger_.touch();
 }
 
 bool Tracker::starting() const {
@@ -447,12 +447,12 @@ LiveJobs Tracker::live_jobs(bool with_archived) const {
     if (visible_feed(entry.first))
       live.current.emplace_hint(live.current.end(), entry.first, Per<JobState, std::uint64_t>());
   }
-  for (const auto& [key, shelf] : inventory_.shelves()) {
+  for (const auto& [key, of_series] : inventory_.by_series()) {
     const auto id = visible_feed(key);
     if (!id) continue;
     const bool pods_known = board_.pods_known(*id);
-    auto& states = live.current[key] = shelf.archived;
-    for (const auto* entry : shelf.current) {
+    auto& states = live.current[key] = of_series.archived;
+    for (const auto* entry : of_series.current) {
       if (entry->gone) continue;
       ++states[entry->state];
       live.jobs.push_back(follower_.report(*entry, pods_known));

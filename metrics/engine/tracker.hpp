@@ -49,7 +49,7 @@ class Tracker {
   /// The watch has delivered all that happened before `until`, unless it is still in a backlog.
   void note_proof(FeedId id, Instant until, const Now& now);
   /// The cursor cannot be resumed, so the next list is compared with the records.
-  void lose_history(FeedId id, const Now& now);
+  void note_gap(FeedId id, const Now& now);
   void set_status(FeedId id, WatchStatus status, std::string error, const Now& now);
   /// The server has just said, perhaps once more, that it does not serve the kind.
   void note_absent(FeedId id, const Now& now);

@@ -93,7 +93,7 @@ Family::OfJob sample_info(const ExpositionOptions& options) {
     const auto& tags = *job.tags;
     Labels labels;
     for (const auto& key : keys) labels[label_name(key)] = value_of(tags.labels, key);
-    out.add({job.uid.str(), *job.kind, tags.queue, *report.history.experiment, tags.runtime}, 1, labels);
+    out.add({job.uid.str(), *job.kind, tags.queue, *report.past.experiment, tags.runtime}, 1, labels);
   };
 }
 
@@ -195,7 +195,7 @@ std::vector<Family> per_job_families(const ExpositionOptions& options) {
      }},
     {"training_job_accelerator_held_seconds", gauge,
      "The accelerator time of a job so far.", {"resource"},
-     [](const JobReport& report, Samples& out) { add_accelerators(report.history.time_held, out); }},
+     [](const JobReport& report, Samples& out) { add_accelerators(report.past.time_held, out); }},
     {"training_job_container_restarts", gauge,
      "Container restarts, summed over a job's present pods.", {},
      [](const JobReport& report, Samples& out) {

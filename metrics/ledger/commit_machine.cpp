@@ -24,7 +24,7 @@ std::vector<std::uint64_t> comparable(const Totals& totals) {
   return values;
 }
 
-/// Whether adopting `stored` would take back a total that this process has shown. A later commit of the same
+/// Whether loading `stored` would take back a total that this process has shown. A later commit of the same
 /// ledger does not, although it may have let series expire.
 bool falls_short(const StoredLedger& stored, const Committed& shown) {
   if (stored.state.created == shown.ledger_created && stored.stamp.sequence > shown.stamp.sequence)
@@ -87,7 +87,7 @@ std::optional<Instant> CommitMachine::due(Instant now) {
   if (state_ != State::in_step) return std::nullopt;
   if (flushing_) return attempt_ || changed_at_ ? std::optional(retry_at_) : std::nullopt;
   if (attempt_) return retry_at_;
-  const auto unhurried = committed_at_ + (has_drifted() ? drift_interval : idle_interval);
+  const auto unhurried = committed_at_ + (has_lazy_changes() ? lazy_interval : idle_interval);
   return std::max({retry_at_, paced_until_, held_until_, changed_at_.value_or(unhurried)});
 }
 
@@ -110,7 +110,7 @@ CommitMachine::Action CommitMachine::poll(const Now& now) {
     }
     attempt_ = {std::move(content), Committed::of(stamp, ledger_.state(), bytes_),
                 std::exchange(changed_at_, {})};
-    seen_drift_ = ledger_.drift_revision();
+    seen_lazy_revision_ = ledger_.lazy_revision();
     journal_.append(ledger_.take_journal());
   }
   state_ = State::writing;
@@ -170,7 +170,7 @@ CommitEvent CommitMachine::on_nothing_stored(std::optional<Base> base, const Now
   if (base_ && base_->stamp) return rewrite(std::move(base), now.steady);
   base_ = std::move(base);
   if (std::exchange(loaded_, true)) return {Type::confirmed};
-  ledger_.adopt({now.wall});
+  ledger_.load({now.wall});
   changed_at_ = now.steady;
   return {Type::started};
 }
@@ -202,15 +202,15 @@ CommitEvent CommitMachine::on_stored(StoredLedger stored, StoreVersion version, 
   loaded_ = true;
   attempt_.reset();
   journal_ = {};
-  ledger_.adopt(std::move(stored.state));
+  ledger_.load(std::move(stored.state));
   seen_revision_ = ledger_.revision();
   changed_at_.reset();
-  seen_drift_ = ledger_.drift_revision();
+  seen_lazy_revision_ = ledger_.lazy_revision();
   committed_at_ = now;
   backoff_.reset();
   // An older format is replaced at once, so that nothing depends on when the first job changes.
   if (stored.format < format_version) changed_at_ = now;
-  return {restored ? Type::restored : Type::adopted};
+  return {restored ? Type::restored : Type::loaded};
 }
 
 CommitEvent CommitMachine::land(StoreVersion version, Instant now) {
@@ -225,8 +225,7 @@ CommitEvent CommitMachine::land(StoreVersion version, Instant now) {
   const auto time_at = [&](std::size_t rate) -> Duration {
     return std::chrono::milliseconds(shown_->bytes * 1000 / rate + 1);
   };
-  paid_at_ =
-      std::max(paid_at_, now) + std::min<Duration>(time_at(sustained_bytes_per_second), drift_interval);
+  paid_at_ = std::max(paid_at_, now) + std::min<Duration>(time_at(sustained_bytes_per_second), lazy_interval);
   paced_until_ = std::max({now + interval_, now + time_at(bytes_per_second), paid_at_ - burst});
   committed_at_ = now;
   return {Type::committed, {}, std::exchange(journal_, {})};
@@ -239,7 +238,7 @@ CommitEvent CommitMachine::rewrite(std::optional<Base> base, Instant now) {
   return {Type::rewriting};
 }
 
-/// Should a copy of it land after all, it is adopted like any other writer's commit.
+/// Should a copy of it land after all, it is loaded like any other writer's commit.
 void CommitMachine::abandon_attempt() {
   if (attempt_ && attempt_->pending_since) changed_at_ = attempt_->pending_since;
   attempt_.reset();

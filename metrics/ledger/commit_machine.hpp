@@ -75,8 +75,8 @@ struct CommitEvent {
     /// The stored ledger is the one that the working ledger builds on.
     confirmed,
     /// The working ledger was replaced. Every list and watch must start again.
-    adopted,
-    /// As `adopted`, and etcd has gone back in time, so no cursor holds.
+    loaded,
+    /// As `loaded`, and etcd has gone back in time, so no cursor holds.
     restored,
     /// The stored ledger was deleted or set back, and is written again from memory.
     rewriting,
@@ -99,9 +99,9 @@ class CommitMachine {
  public:
   static constexpr std::chrono::seconds idle_interval{60};
   /// Between commits while only cursors move.
-  static constexpr std::chrono::seconds drift_interval{15};
+  static constexpr std::chrono::seconds lazy_interval{15};
   /// Every commit costs etcd the whole ledger. Commits are paced to the first rate in a burst, and to the
-  /// second in the long run, although that never spaces them by more than `drift_interval`.
+  /// second in the long run, although that never spaces them by more than `lazy_interval`.
   static constexpr std::size_t bytes_per_second = std::size_t{64} * 1024;
   static constexpr std::size_t sustained_bytes_per_second = std::size_t{20} * 1024;
   /// How far a burst may run ahead of the sustained rate.
@@ -166,7 +166,7 @@ class CommitMachine {
   CommitEvent land(StoreVersion version, Instant now);
   CommitEvent rewrite(std::optional<Base> base, Instant now);
   void abandon_attempt();
-  [[nodiscard]] bool has_drifted() const { return seen_drift_ != ledger_.drift_revision(); }
+  [[nodiscard]] bool has_lazy_changes() const { return seen_lazy_revision_ != ledger_.lazy_revision(); }
 
   Ledger& ledger_;
   Duration interval_;
@@ -187,7 +187,7 @@ class CommitMachine {
   Journal journal_;
 
   std::uint64_t seen_revision_ = 0;
-  std::uint64_t seen_drift_ = 0;
+  std::uint64_t seen_lazy_revision_ = 0;
   std::optional<Instant> changed_at_;
   Instant paced_until_{};
   /// When the commits so far will be paid for, at the sustained rate.

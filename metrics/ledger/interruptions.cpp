@@ -11,7 +11,7 @@ constexpr std::size_t looping_count = 3;
 constexpr auto looping_window = 30min;
 /// How long a loss waits for the job's own watch, which may say that it was suspended or has succeeded, and
 /// for the pods that failed a moment earlier.
-constexpr auto settling_time = 3s;
+constexpr auto wait_for_witnesses = 3s;
 
 /// A stored loss as a casualty: the pod's own if that still shows it, and otherwise a stand-in.
 class Recalled {
@@ -194,7 +194,7 @@ Review review(const Recovery& before, const JobView& view, const Headcount& head
     // The pods' cursor moves past the loss, so from here on the record must have it.
     recovery.first_loss = blame_of({cause, first});
     const auto known_since = first.loss->witnessed ? first.loss->seen : first.loss->at;
-    result.undecided = !stopping && *known_since + settling_time > now;
+    result.undecided = !stopping && *known_since + wait_for_witnesses > now;
     if (!result.undecided) begin(result, first);
     return result;
   }

@@ -26,7 +26,7 @@ void observe(Totals& totals, const Step& step) {
 
 }  // namespace
 
-void Ledger::adopt(LedgerState state) {
+void Ledger::load(LedgerState state) {
   state_ = std::move(state);
   std::erase_if(state_.cursors, [this](const auto& entry) { return !scopes_.contains(entry.first); });
   for (auto meter = state_.meters.begin(); meter != state_.meters.end();) {
@@ -105,7 +105,7 @@ void Ledger::apply(const Child& child, const Observation& observation) {
   }
   record.finished_and_created = child.finished ? child.created.or_else(observation.now) : Stamp();
   if (observation.deleted || (over && record.restarts == 0)) records.erase(found);
-  if (fresh != over) drift();
+  if (fresh != over) touch_lazily();
 }
 
 void Ledger::remove(const SeriesKey& key, Uid uid, Time now) {
@@ -160,7 +160,7 @@ const Cursor* Ledger::cursor(const Scope& scope) const {
 
 void Ledger::set_cursor(const Scope& scope, std::string_view cursor) {
   auto& stored = state_.cursors[scope];
-  stored.empty() ? touch() : drift();
+  stored.empty() ? touch() : touch_lazily();
   stored = cursor;
 }
 

@@ -33,7 +33,7 @@ class Ledger {
   static constexpr std::size_t max_empty_series = 2'000;
   static constexpr std::size_t max_empty_series_bytes = std::size_t{256} * 1024;
 
-  /// A job's record and its series. Whoever changes them calls `touch` or `drift`.
+  /// A job's record and its series. Whoever changes them calls `touch` or `touch_lazily`.
   struct Entry {
     Series* series = nullptr;
     JobRecord* record = nullptr;
@@ -47,7 +47,7 @@ class Ledger {
 
   /// Replaces everything, less the cursors and meters of other scopes: this process's commits would outdate
   /// them.
-  void adopt(LedgerState state);
+  void load(LedgerState state);
 
   /// Counts a version of a job. `unpaid` is what its pods have held and the meter has not reached, for the
   /// log.
@@ -75,7 +75,7 @@ class Ledger {
   void set_position(const Symbol& only_namespace, const MeterPosition& position) {
     state_.meters[only_namespace] = position;
   }
-  /// Whoever changes these calls `touch` or `drift`.
+  /// Whoever changes these calls `touch` or `touch_lazily`.
   NodeBook& nodes() { return state_.nodes; }
   Months& months() { return state_.months; }
   Outbox& outbox() { return state_.outbox; }
@@ -96,7 +96,7 @@ class Ledger {
   void drop_empty_series(Time now);
 
   [[nodiscard]] const Cursor* cursor(const Scope& scope) const;
-  /// Moving a cursor is only drift. Setting a scope's first cursor makes a commit due, as readiness waits for
+  /// Moving a cursor can wait. Setting a scope's first cursor makes a commit due, as readiness waits for
   /// it.
   void set_cursor(const Scope& scope, std::string_view cursor);
   /// Moves a cursor that the next commit takes along, and that is no reason for one.
@@ -111,8 +111,8 @@ class Ledger {
   void touch() { ++revision_; }
   [[nodiscard]] std::uint64_t revision() const { return revision_; }
   /// Notes a change that can wait for a quarter of a minute.
-  void drift() { ++drift_; }
-  [[nodiscard]] std::uint64_t drift_revision() const { return drift_; }
+  void touch_lazily() { ++lazy_revision_; }
+  [[nodiscard]] std::uint64_t lazy_revision() const { return lazy_revision_; }
   Journal& journal() { return journal_; }
   Journal take_journal() { return std::exchange(journal_, {}); }
 
@@ -133,7 +133,7 @@ class Ledger {
   /// The stored size of each empty series.
   std::map<SeriesKey, std::size_t> empty_bytes_;
   std::uint64_t revision_ = 0;
-  std::uint64_t drift_ = 0;
+  std::uint64_t lazy_revision_ = 0;
   Journal journal_;
 };
 

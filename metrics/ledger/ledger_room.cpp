@@ -25,12 +25,12 @@ void Ledger::erase(const SeriesKey& key, Uid uid) {
   const auto entry = find(key, uid);
   invariant(entry && entry.record->counted.gone, "only a job that is counted as deleted can be erased");
   entry.series->jobs.records.erase(uid);
-  drift();
+  touch_lazily();
 }
 
 void Ledger::retire(const Job& job) {
   state_.series.at(job.series()).jobs.retire(job.uid, job.created);
-  drift();
+  touch_lazily();
 }
 
 void Ledger::retire_children(const Scope& scope, const Kind& owner_kind, Time seen_until) {
@@ -42,7 +42,7 @@ void Ledger::retire_children(const Scope& scope, const Kind& owner_kind, Time se
       if (!record.finished_and_created || *record.finished_and_created >= seen_until) continue;
       children.retire(id, record.finished_and_created);
       children.delete_retired(1);
-      drift();
+      touch_lazily();
     }
   }
 }

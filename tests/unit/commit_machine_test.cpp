@@ -110,7 +110,7 @@ TEST_CASE_FIXTURE(Committing, "a commit that did not land is sent again unchange
 
 TEST_CASE_FIXTURE(Committing, "a rival's commit is adopted, with only this process's cursors") {
   add("second");
-  CHECK(conflict_with(rival_ledger(2, 7)) == Type::adopted);
+  CHECK(conflict_with(rival_ledger(2, 7)) == Type::loaded);
   CHECK(shown() == 7);
   CHECK(!committer.pending_since());
   CHECK(decode(next().content).state.cursors == std::map<Scope, Cursor>{{own, "50"}});
@@ -157,7 +157,7 @@ TEST_CASE_FIXTURE(Committing, "a recreated ledger is overwritten if it is behind
     CHECK(decode(request.content).stamp.sequence == 10);
   }
   SUBCASE("blank") { CHECK(conflict_with(std::nullopt, "new") == Type::rewriting); }
-  SUBCASE("ahead") { CHECK(conflict_with(rival_ledger(1, 5), "new") == Type::adopted); }
+  SUBCASE("ahead") { CHECK(conflict_with(rival_ledger(1, 5), "new") == Type::loaded); }
 }
 
 TEST_CASE_FIXTURE(Committing,
@@ -170,7 +170,7 @@ TEST_CASE_FIXTURE(Committing,
     CHECK(conflict_with(rival_ledger(1, 5'000, new_year + 1h), "new") == Type::rewriting);
   }
   SUBCASE("the same ledger, written again") {
-    CHECK(conflict_with(rival_ledger(50, 2), "new") == Type::adopted);
+    CHECK(conflict_with(rival_ledger(50, 2), "new") == Type::loaded);
   }
 }
 
@@ -247,7 +247,7 @@ TEST_CASE_FIXTURE(Committing, "a ledger that changes nonstop is written at the s
     change_until(14min);
     const auto before = elapsed;
     change_until(elapsed + 1ms);
-    CHECK(elapsed - before == CommitMachine::drift_interval);
+    CHECK(elapsed - before == CommitMachine::lazy_interval);
   }
 }
 

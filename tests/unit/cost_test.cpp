@@ -30,7 +30,7 @@ TEST_CASE_FIXTURE(Training, "an outage is caught up from the pods' own times, as
 
 TEST_CASE_FIXTURE(Training, "a job that is deleted in a gap keeps what was metered, and gains nothing") {
   wait(50s);
-  tracker.lose_history(pytorch, now());
+  tracker.note_gap(pytorch, now());
   restart(1h, {}, {}, true);
   wait(5s);
   CHECK(held() == "running=200");
@@ -176,7 +176,7 @@ TEST_CASE("a cost label is the job's, else the pod's, else the Namespace's, as o
 
 TEST_CASE_FIXTURE(Training, "a run that began before the ledger is billed whole, and accrues from then on") {
   wait(100s);
-  tracker.ledger().adopt({now().wall});
+  tracker.ledger().load({now().wall});
   restart(0s, {job}, {a, b}, true);
   wait(20s);
   become(succeeded);
@@ -193,7 +193,7 @@ TEST_CASE_FIXTURE(Training, "an upgrade from format 2 bills no second twice and 
   stored.series.at({"PyTorchJob", "team"}).jobs.records.at(job.uid).cost.backlog_from = now().wall;
   elapsed += 7s;
   upgrade_format_2(now().wall, stored);
-  tracker.ledger().adopt(stored);
+  tracker.ledger().load(stored);
   restart(60s, {job}, {lost(a, Cause::exit_code, 23s), b}, true);
   wait(13s);
   CHECK(totals().held.at({}).at("amd.com/gpu").sum() == (2 * 23 + 2 * 97) * one_device);

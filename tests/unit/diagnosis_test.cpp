@@ -270,7 +270,7 @@ TEST_CASE("a deleted pod is evidence for a while, even if it was replaced") {
   scene.inventory.remove(Unrelated{Uid::of("first")}, scene.arrival);
   CHECK(scene.with("worker", 0, up, "uid: second").with("master", 0, exited(1, "Error", 20)).cause() ==
         "oom worker-0");
-  scene.inventory.forget_expired(scene.arrival.now + afterlife, [](Origin) { return false; });
+  scene.inventory.forget_expired(scene.arrival.now + tombstone_lifetime, [](Origin) { return false; });
   CHECK(scene.cause() == "exit_code master-0");
 }
 

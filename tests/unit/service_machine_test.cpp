@@ -16,7 +16,7 @@ ServiceMachine leader() {
   CHECK(machine.on_lease(false, true).empty());
   CHECK(machine.on_lease(true, false) == Commands{lead});
   CHECK(machine.on_ledger(Type::read_failed, false).empty());
-  CHECK(machine.on_ledger(Type::adopted, true) == Commands{start_watching});
+  CHECK(machine.on_ledger(Type::loaded, true) == Commands{start_watching});
   return machine;
 }
 

@@ -48,7 +48,7 @@ TEST_CASE_FIXTURE(Watching, "a replay feeds the ledger and does not rewind the g
 TEST_CASE_FIXTURE(Watching, "without history, a complete list is compared with the records") {
   event(pytorch, job_in(running, "kept"));
   event(pytorch, job_in(running, "lost"));
-  tracker.lose_history(pytorch, now());
+  tracker.note_gap(pytorch, now());
   list(pytorch, {job_in(succeeded, "kept"), job_in(created, "new")});
   CHECK(counts() == "created=3 successful=1 deleted=1");
   restart(1s, {}, {});
@@ -68,10 +68,10 @@ TEST_CASE_FIXTURE(Watching, "only a complete list of its own scope proves a dele
   event(pytorch, job_in(running));
   auto garbled = job_in(created);
   garbled.readable = false;
-  for (const FeedId id : {pytorch, trainjobs}) tracker.lose_history(id, now());
+  for (const FeedId id : {pytorch, trainjobs}) tracker.note_gap(id, now());
   list(trainjobs, {});
   list(pytorch, {garbled});
-  tracker.lose_history(pytorch, now());
+  tracker.note_gap(pytorch, now());
   list(pytorch, {}, false);
   wait(10s);
   CHECK(counts() == "created=1");
@@ -189,7 +189,7 @@ TEST_CASE_FIXTURE(Watching, "a finished JobSet loses its record, and its restart
   event(jobsets, set);
   wait(Tracker::pass_interval);
   CHECK(series("TrainJob").children.records.empty());
-  tracker.lose_history(jobsets, now());
+  tracker.note_gap(jobsets, now());
   list(jobsets, {set});
   CHECK(counts("TrainJob") == "restarted=2");
 }
@@ -206,7 +206,7 @@ TEST_CASE_FIXTURE(Watching,
   event(jobsets, quick);
   wait(Tracker::pass_interval);
   REQUIRE(series("TrainJob").children.horizon > slow.created);
-  tracker.lose_history(jobsets, now());
+  tracker.note_gap(jobsets, now());
   slow.restarts = 3;
   slow.finished = true;
   list(jobsets, {slow, quick});
@@ -235,7 +235,7 @@ TEST_CASE_FIXTURE(Watching, "old finished jobs lose their records, and still cou
   event(pytorch, old(succeeded, "a"));
   remove(pytorch, old(succeeded, "b"));
   CHECK(counts() == "created=6 successful=5 deleted=1");
-  tracker.lose_history(pytorch, now());
+  tracker.note_gap(pytorch, now());
   list(pytorch, {old(succeeded, "a"), old(failed, "slow"), job_in(succeeded, "recent")});
   CHECK(counts() == "created=6 successful=5 failed=1 deleted=3");
   event(pytorch, old(succeeded, "late"), Change::added);

@@ -60,7 +60,7 @@ struct Listening : WatchSink {
   void proved(Instant until) override { proof = until; }
   [[nodiscard]] std::string first_version() const override { return stored; }
   [[nodiscard]] std::optional<std::chrono::seconds> proof_interval() const override { return wanted; }
-  void history_lost(std::string_view /*why*/) override { heard += "gap "; }
+  void cursor_expired(std::string_view /*why*/) override { heard += "gap "; }
   void health_changed(Health status, const std::string& /*error*/) override { health = status; }
 
   /// Answers the next request, a few bytes at a time.

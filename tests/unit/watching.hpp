@@ -68,7 +68,7 @@ struct Watching {
   void restart(std::chrono::seconds away, const std::vector<metrics::Object>& jobs,
                const std::vector<metrics::Object>& their_pods, bool history_lost = false) {
     const auto written = now().wall;
-    tracker.ledger().adopt(metrics::decode(metrics::encode({1, 1, written}, tracker.ledger().state())).state);
+    tracker.ledger().load(metrics::decode(metrics::encode({1, 1, written}, tracker.ledger().state())).state);
     elapsed += away;
     tracker.reset(now(), written);
     for (metrics::FeedId id = tracker.feeds().size(); id-- > 0;) {

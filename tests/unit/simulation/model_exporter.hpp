@@ -20,7 +20,7 @@ struct World {
   metrics::Now now{metrics::Time(std::chrono::hours(500'000)), metrics::Instant(std::chrono::hours(1))};
   /// The chance that a step of the network goes wrong.
   std::size_t fault_percent = 0;
-  /// Whether a fault may be a 403 or 404. After a run of those, jobs are settled without their pods.
+  /// Whether a fault may be a 403 or 404. After a run of those, jobs are judged without their pods.
   bool refuses = true;
 
   /// Whether a second API server, whose clock is ten minutes ahead, answers the requests for the ledger.
