@@ -76,6 +76,9 @@ class Tracker {
   [[nodiscard]] const std::vector<Feed>& feeds() const { return board_.feeds(); }
 
  private:
+  /// From this many records on, finished jobs are retired sooner.
+  static constexpr std::size_t crowded_records = 20'000;
+
   struct Listing {
     std::vector<JobPtr> jobs;
     /// The children that have restarted, or still can.

@@ -114,4 +114,10 @@ using Object = std::variant<Unrelated, Job, Child, Pod, Warning, Claim, Namespac
   return std::visit([](const auto& one) { return one.uid; }, object);
 }
 
+/// Its name, if `object` is a node.
+[[nodiscard]] inline Symbol node_in(const Object& object) {
+  const auto* machine = std::get_if<Machine>(&object);
+  return machine != nullptr ? machine->name : Symbol();
+}
+
 }  // namespace metrics

@@ -1,0 +1,75 @@
+// What the flags of all commands share.
+
+#include "exporter/base/flags.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+namespace exporter::flags {
+
+void reject(std::string_view flag, std::string_view value, std::string_view expected) {
+  throw UsageError(fmt::format("{}: \"{}\" is not {}", flag, value, expected));
+}
+
+using metrics::is_alphanumeric;
+
+bool is_made_of(std::string_view text, std::string_view punctuation, std::size_t longest) {
+  return !text.empty() && text.size() <= longest && is_alphanumeric(text.front()) &&
+         is_alphanumeric(text.back()) && std::ranges::all_of(text, [&](char c) {
+           return is_alphanumeric(c) || punctuation.find(c) != std::string_view::npos;
+         });
+}
+
+void check_name(std::string_view flag, const std::string& name, bool is_namespace) {
+  if (!is_made_of(name, is_namespace ? "-" : "-.", is_namespace ? 63 : 253) ||
+      CLI::detail::to_lower(name) != name) {
+    reject(flag, name, is_namespace ? "a namespace name" : "a Kubernetes object name");
+  }
+}
+
+std::vector<std::string> entries(const std::vector<std::string>& lists) {
+  std::vector<std::string> all;
+  for (const auto& list : lists) {
+    for (auto entry : CLI::detail::split(list, ',')) {
+      if (!CLI::detail::trim(entry).empty() && std::ranges::count(all, entry) == 0) all.push_back(entry);
+    }
+  }
+  return all;
+}
+
+std::optional<metrics::Duration> parse_duration(std::string_view text) {
+  constexpr std::array<std::pair<std::string_view, double>, 6> units{
+      {{"ms", 1e-3}, {"s", 1}, {"m", 60}, {"h", 3'600}, {"d", 86'400}, {"w", 604'800}}};
+  std::chrono::duration<double> sum{};
+  while (!text.empty()) {
+    double number = 0;
+    const auto [end, error] =
+        std::from_chars(text.data(), text.data() + text.size(), number, std::chars_format::fixed);
+    const auto after = text.substr(static_cast<std::size_t>(end - text.data()));
+    const auto* unit =
+        std::ranges::find_if(units, [&](const auto& entry) { return after.starts_with(entry.first); });
+    if (error != std::errc{} || number < 0 || unit == units.end()) return std::nullopt;
+    sum += std::chrono::duration<double>(number * unit->second);
+    text = after.substr(unit->first.size());
+  }
+  if (sum.count() > 0 && sum < std::chrono::years(100)) return std::chrono::round<metrics::Duration>(sum);
+  return std::nullopt;
+}
+
+CLI::App* add_command(CLI::App& app, Command& command, const char* word, Command::Name name,
+                      const char* help) {
+  auto* added = app.add_subcommand(word, help);
+  added->fallthrough()->callback([&command, name] { command.name = name; });
+  added->footer("The cluster, ledger and metrics flags of training-job-exporter --help apply as well.");
+  added
+      ->add_option("-f,--filename", command.files,
+                   "Read saved objects, and not the cluster; - for standard input")
+      ->option_text("FILE")
+      ->take_all()
+      ->allow_extra_args(false);
+  return added;
+}
+
+}  // namespace exporter::flags
