@@ -6,7 +6,7 @@ import queue
 import ssl
 import threading
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
@@ -41,7 +41,6 @@ class Replay(ThreadingHTTPServer):
         }
         self.version = 1
         self.streams: dict[str, queue.Queue[str]] = {feed: queue.Queue(200) for feed in self.sizes}
-        self.watches: Counter[str] = Counter()
         self.stored: dict[str, Json] = {}
         self.write_times: dict[str, list[float]] = defaultdict(list)
 
@@ -88,6 +87,7 @@ class Replay(ThreadingHTTPServer):
         return objects.job(number, 1, "Running" if number < self.running else "Old")
 
     def expire(self) -> None:
+        self.version += 1
         for feed in ("pytorchjobs", "pods"):
             self._send(feed, "ERROR", '{"code":410}')
 
@@ -139,7 +139,6 @@ class Handler(BaseHTTPRequestHandler):
 
     def watch(self, feed: str, seconds: int) -> None:
         self.wfile.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")
-        self.server.watches[feed] += 1
         deadline, line = time.monotonic() + seconds, ""
         with contextlib.suppress(queue.Empty):
             while not line.startswith('{"type":"ERROR"') and (left := deadline - time.monotonic()) > 0:

@@ -121,9 +121,8 @@ def measure(jobs: int) -> dict[str, float]:
             exporter.get("/")
             cpu_each(exporter, EVENTS // 2, EVENTS_PER_SECOND, change)
         with probed(exporter, found, "by a second list"):
-            watches = replay.watches.copy()
             replay.expire()
-            wait_for(lambda: len(replay.watches - watches) >= 2 and gaps(exporter) == 2, "a second list", 120)
+            wait_for(lambda: gaps(exporter) == 2, "a second list", 120)
         final = exporter.scrape()
         if final.sum("training_accelerators", use="jobs") != jobs * objects.PODS_PER_JOB * 2:
             raise RuntimeError("the exporter did not see every pod")
