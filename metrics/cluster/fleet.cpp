@@ -19,6 +19,7 @@ bool Fleet::put(Machine machine, const Arrival& arrival) {
   } else if (!entry.cleared) {
     entry.cleared = arrival.now;
   }
+  if (entry.machine.hardware != machine.hardware) ++hardware_revision_;
   entry.machine = std::move(machine);
   entry.origin = arrival.origin;
   return before != entry.machine.fault;

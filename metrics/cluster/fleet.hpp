@@ -32,12 +32,15 @@ class Fleet {
   /// The fault that explains a loss on that node, if one does. A fault is often noticed a little after its
   /// victim.
   [[nodiscard]] const Fault* fault_behind(const Symbol& node, const Loss& loss) const;
+  /// Rises whenever a node comes, or its hardware changes.
+  [[nodiscard]] std::uint64_t hardware_revision() const { return hardware_revision_; }
   /// By the `id` of the name.
   [[nodiscard]] const std::unordered_map<std::uintptr_t, Entry>& entries() const { return entries_; }
 
  private:
   std::unordered_map<std::uintptr_t, Entry> entries_;
   std::deque<std::pair<Time, Symbol>> expiries_;
+  std::uint64_t hardware_revision_ = 0;
 };
 
 }  // namespace metrics

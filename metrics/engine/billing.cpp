@@ -36,7 +36,8 @@ Billing::Billing(Ledger& ledger, Inventory& inventory, const FeedBoard& board,
 void Billing::pay(const Usage& usage, Time now) {
   auto payer = payer_of(usage, now);
   for (const auto& held : usage.accelerators)
-    add(payer, {held, usage.from, usage.until}, &*usage.holder.hardware, now);
+    add(payer, {{held.resource, held.amount * usage.pods}, usage.from, usage.until}, &*usage.holder.hardware,
+        now);
 }
 
 bool Billing::has_lost_its_job(Uid pod, const Holder& holder) const {
@@ -55,8 +56,7 @@ Billing::Payer Billing::payer_of(const Usage& usage, Time now) {
                           : complete({job.tags->queue}, job.tags->labels, *holder.labels, job.job_namespace);
     if (const auto log = activities_.find(job.uid); log != activities_.end()) payer.log = &log->second;
     payer.outage = board_.outage(entry->origin.feed, now);
-    // Its report shows what it has held.
-    inventory_.mark_changed(job.uid);
+    if (paid_.empty() || paid_.back() != job.uid) paid_.push_back(job.uid);
     return payer;
   }
   if (has_lost_its_job(usage.pod, holder)) {

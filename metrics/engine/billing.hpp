@@ -29,6 +29,8 @@ class Billing {
   [[nodiscard]] bool is_of_a_job(Uid pod, const Holder& holder) const {
     return inventory_.job_of(pod) != nullptr || has_lost_its_job(pod, holder);
   }
+  /// The jobs that have been paid for since the last call, whose reports show too little.
+  [[nodiscard]] std::vector<Uid> take_paid() { return std::exchange(paid_, {}); }
   void forget(Uid job) { activities_.erase(job); }
   void forget_all() { activities_.clear(); }
 
@@ -61,6 +63,7 @@ class Billing {
   std::vector<std::pair<std::string, std::string>> cost_labels_;
   /// Of the jobs that have pods with accelerators.
   UidMap<ActivityLog> activities_;
+  std::vector<Uid> paid_;
   ActivityLog always_lingering_;
   ActivityLog always_running_;
 };

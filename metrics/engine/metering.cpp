@@ -130,12 +130,18 @@ void Metering::cover(const Watch& watch, Time from, Time until) {
                   statement.offer(offered, {0, Charge{down, start, end}.amount()});
                 });
   }
+  std::map<std::pair<Time, std::uintptr_t>, std::pair<Interned<Hardware>, Accelerators>> offered;
   for (const auto& entry : inventory_.fleet().entries()) {
     const auto& machine = entry.second.machine;
     if (machine.gone || machine.accelerators.empty()) continue;
-    months.each(std::max(from, *machine.created), until, [&](Statement& statement, Time start, Time end) {
-      for (const auto& had : *machine.accelerators)
-        statement.offer({had.resource, *machine.hardware}, {Charge{had, start, end}.amount(), 0});
+    auto& [hardware, sum] = offered[{std::max(from, *machine.created), machine.hardware.id()}];
+    hardware = machine.hardware;
+    add(sum, *machine.accelerators);
+  }
+  for (const auto& group : offered) {
+    months.each(group.first.first, until, [&](Statement& statement, Time start, Time end) {
+      for (const auto& had : group.second.second)
+        statement.offer({had.resource, *group.second.first}, {Charge{had, start, end}.amount(), 0});
     });
   }
 }

@@ -23,12 +23,15 @@ Tracker::Tracker(std::vector<Feed> feeds, const TrackerOptions& options)
       ledger_(ledger_scopes(board_.feeds()), options.history),
       billing_(ledger_, inventory_, board_, options.cost_labels),
       metering_(ledger_, inventory_, board_, billing_),
-      follower_(ledger_, inventory_, billing_, options) {}
+      follower_(ledger_, inventory_, billing_, options),
+      jobs_at_once_(options.jobs_at_once) {}
 
 void Tracker::reset(const Now& now, Time written) {
   inventory_ = Inventory();
   follower_.forget_all();
   billing_.forget_all();
+  due_.clear();
+  slice_ = 0;
   listings_.assign(listings_.size(), {});
   board_.reset(now, written);
   metering_.reset(now.wall);
@@ -208,36 +211,68 @@ void Tracker::follow_before(const Pod& pod, bool deleted, const Now& now) {
 }
 
 /// Jobs come first, so that the ledger has all that their pods have shown before the pods' cursor moves on.
-void Tracker::follow_changes(const Now& now) {
-  waiting_.clear();
+/// Many of them are spread over a few calls unless `at_once`, and the meter waits for the last.
+void Tracker::follow_changes(const Now& now, bool at_once) {
+  const auto take_changed = [this] {
+    for (const auto job : inventory_.take_changed()) due_.emplace_back(job, Follower::Occasion::change);
+  };
+  const auto follow_due = [&](std::size_t count) {
+    for (; count > 0 && !due_.empty(); --count, due_.pop_front()) {
+      // One that has changed since will be followed for that.
+      if (!inventory_.has_changed(due_.front().first)) follow(due_.front().first, now, due_.front().second);
+    }
+  };
+  for (const auto job : billing_.take_paid()) {
+    due_.emplace_back(job, Follower::Occasion::pass);
+    paid_since_pass_.push_back(job);
+  }
+  const bool resumes = slice_ > 0;
+  if (!resumes) {
+    waiting_.clear();
+    take_changed();
+  }
+  slice_ = std::max({slice_, jobs_at_once_, due_.size() / 4 + 1});
+  follow_due(at_once ? SIZE_MAX : slice_);
+  if (!due_.empty()) return;
+  slice_ = 0;
+  if (resumes) take_changed();
+  follow_due(SIZE_MAX);
   just_started_.clear();
-  for (const auto job : inventory_.take_changed()) follow(job, now);
   metering_.collect(waiting_, now);
 }
 
 void Tracker::tick(const Now& now) {
   const bool regained = board_.tick(now);
   follower_.set_crowded(ledger_.record_count() > crowded_records);
+  if (regained) paid_since_pass_.clear();
   if (regained || now.steady >= next_pass_) {
-    pass(now);
+    run_pass(now, false);
   } else {
-    follow_changes(now);
+    follow_changes(now, false);
     if (ledger_.state().series.size() > Ledger::max_empty_series) ledger_.drop_empty_series(now.wall);
   }
   inventory_.forget_expired(now.wall, [&](Origin origin) { return board_.is_behind(origin.feed, now); });
 }
 
 void Tracker::pass(const Now& now) {
+  paid_since_pass_.clear();
+  run_pass(now, true);
+}
+
+void Tracker::run_pass(const Now& now, bool at_once) {
   next_pass_ = now.steady + pass_interval;
   const auto before = ledger_.lazy_revision();
-  std::vector<Uid> jobs;
+  // A job whose pods hold something is followed whenever it is paid for.
+  std::ranges::sort(paid_since_pass_);
   for (const auto& [key, of_series] : inventory_.by_series()) {
-    for (const auto* entry : of_series.current) jobs.push_back(entry->job->uid);
+    for (const auto* entry : of_series.current) {
+      const auto job = entry->job->uid;
+      if (!std::ranges::binary_search(paid_since_pass_, job) && !inventory_.has_changed(job))
+        due_.emplace_back(job, Follower::Occasion::pass);
+    }
   }
-  for (const auto job : jobs) {
-    if (!inventory_.has_changed(job)) follow(job, now, Follower::Occasion::pass);
-  }
-  follow_changes(now);
+  paid_since_pass_.clear();
+  follow_changes(now, at_once);
   for (FeedId id = 0; id < feeds().size(); ++id) {
     const auto& feed = feeds()[id];
     if (feed.counts_children && board_.is_current(id, now)) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <optional>
 #include <string_view>
@@ -101,7 +102,9 @@ class Tracker {
   void review_fleet(const Now& now);
   [[nodiscard]] bool knows_nodes() const;
   void follow_before(const Pod& pod, bool deleted, const Now& now);
-  void follow_changes(const Now& now);
+  void follow_listed(const Job& job, const Now& now);
+  void follow_changes(const Now& now, bool at_once);
+  void run_pass(const Now& now, bool at_once);
   void clear_inventory_of(FeedId id, const Now& now);
   void move_cursor(FeedId id, std::string_view version);
 
@@ -112,10 +115,15 @@ class Tracker {
   Billing billing_;
   Metering metering_;
   Follower follower_;
+  std::size_t jobs_at_once_;
   /// The namespaces of the feeds that have a job whose pods must wait for it.
   std::set<Symbol> waiting_;
   /// The jobs of which a pod has come to run since they were last looked at.
   std::set<Uid> just_started_;
+  /// The jobs that are to be followed, and how many a tick takes while they are spread over several.
+  std::deque<std::pair<Uid, Follower::Occasion>> due_;
+  std::size_t slice_ = 0;
+  std::vector<Uid> paid_since_pass_;
   Instant next_pass_;
 };
 

@@ -67,7 +67,7 @@ Cursor Tracker::end_list(FeedId id, const Cursor& version, bool complete, const 
   }
   if (const auto* cursor = ledger_.cursor(feed.scope)) {
     board_.end_list(id, version, *cursor != version, now);
-    for (const auto& job : listing.jobs) follow(job->uid, now);
+    for (const auto& job : listing.jobs) follow_listed(*job, now);
   } else {
     ledger_.set_cursor(feed.scope, version);
     compare_with_records(id, complete && listing.complete, now);
@@ -76,6 +76,11 @@ Cursor Tracker::end_list(FeedId id, const Cursor& version, bool complete, const 
   listing.jobs = std::vector<JobPtr>();
   listing.children = std::vector<Child>();
   return *ledger_.cursor(feed.scope);
+}
+
+/// A finished job may be retired at once, before a commit has to find room for its record.
+void Tracker::follow_listed(const Job& job, const Now& now) {
+  is_finished(job.state) ? follow(job.uid, now) : inventory_.mark_changed(job.uid);
 }
 
 void Tracker::compare_with_records(FeedId id, bool complete, const Now& now) {
@@ -103,7 +108,7 @@ void Tracker::compare_with_records(FeedId id, bool complete, const Now& now) {
     const auto& job = *listing.jobs[i];
     const Observation observation{now.wall, not_before, false, !was_retired[i], !listing.after_gap};
     ledger_.apply(job, observation);
-    follow(job.uid, now);
+    follow_listed(job, now);
   }
   listing.after_gap = false;
 }

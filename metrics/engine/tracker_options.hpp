@@ -14,6 +14,8 @@ struct TrackerOptions {
   std::vector<std::string> job_labels{};
   PodMetrics pod_metrics = PodMetrics::none;
   bool history = false;
+  /// Up to this many jobs are followed in one tick. More are spread over about four.
+  std::size_t jobs_at_once = 2'500;
 };
 
 }  // namespace metrics

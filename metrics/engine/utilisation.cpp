@@ -22,11 +22,18 @@ Utilisation utilisation(const Fleet& fleet, const Meter& meter, const Billing& b
   for (const auto& [id, entry] : fleet.entries()) {
     if (!entry.machine.gone && !entry.machine.accelerators.empty() && counts(entry.machine)) held[id];
   }
+  if (held.empty()) return {};
+  // The answer for one pod of a job holds for the others.
+  UidMap<bool> by_anchor;
+  const auto is_of_a_job = [&](Uid pod, const Holder& holder) {
+    const auto [known, fresh] = by_anchor.try_emplace(holder.anchor);
+    if (fresh || holder.anchor == Uid()) known->second = billing.is_of_a_job(pod, holder);
+    return known->second;
+  };
   for (const auto& [uid, holder] : meter.holders()) {
     const auto node = holder.ended || holder.accelerators.empty() ? held.end() : held.find(holder.node.id());
     if (node != held.end())
-      add(billing.is_of_a_job(uid, holder) ? node->second.by_jobs : node->second.by_others,
-          *holder.accelerators);
+      add(is_of_a_job(uid, holder) ? node->second.by_jobs : node->second.by_others, *holder.accelerators);
   }
   Utilisation all;
   for (const auto& [id, on_node] : held) {

@@ -1,6 +1,7 @@
 #include "metrics/ledger/meter.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 namespace metrics {
 namespace {
@@ -19,7 +20,15 @@ void locate(Holder& holder, const Fleet& fleet) {
   if (const auto* machine = fleet.find(holder.node)) holder.hardware = machine->hardware;
 }
 
+bool are_alike(const Holder& a, const Holder& b) {
+  const auto traits = [](const Holder& one) {
+    return std::tie(one.job_namespace, one.job_kind, one.owner, one.labels, one.accelerators, one.hardware);
+  };
+  return traits(a) == traits(b);
+}
+
 void describe(Holder& holder, const Pod& pod) {
+  holder.anchor = pod.anchored_by_name || pod.orphaned ? Uid() : pod.anchor;
   holder.job_namespace = pod.job_namespace;
   holder.node = pod.node;
   holder.job_kind = pod.job_kind;
@@ -145,23 +154,42 @@ void Meter::collect(const Fleet& fleet, const std::function<void(const Usage&)>&
   invariant(proved_ >= position_.until, "the meter has gone back");
   const bool moved = std::exchange(position_.until, proved_) != proved_;
   if (std::exchange(claims_changed_, false) || moved || !debtors_.empty()) collect_claims(fleet, pay);
-  // Returns whether the pod is paid for in full.
-  const auto collect_from = [&](std::pair<const Uid, Holder>& entry) {
-    auto& holder = entry.second;
+  for (const auto uid : std::exchange(debtors_, {})) {
+    const auto found = holders_.find(uid);
+    if (found == holders_.end()) continue;
+    auto& holder = found->second;
     if (const auto until = due(holder); until > holder.paid_until) {
       const auto from = std::exchange(holder.paid_until, until);
       locate(holder, fleet);
-      if (!holder.accelerators.empty()) pay({entry.first, holder, *holder.accelerators, *from, *until});
+      if (!holder.accelerators.empty()) pay({uid, holder, *holder.accelerators, *from, *until});
     }
     position_.last_end = std::max(position_.last_end, holder.ended);
-    return static_cast<bool>(holder.ended);
-  };
-  for (const auto uid : std::exchange(debtors_, {})) {
-    if (const auto found = holders_.find(uid); found != holders_.end() && collect_from(*found))
-      holders_.erase(found);
+    if (holder.ended) holders_.erase(found);
   }
-  if (!moved) return;
-  for (auto& entry : holders_) collect_from(entry);
+  if (moved) collect_from_all(fleet, pay);
+}
+
+/// Finding out who pays costs more than all else, so it is done once for the pods of a job.
+void Meter::collect_from_all(const Fleet& fleet, const std::function<void(const Usage&)>& pay) {
+  const bool fleet_changed =
+      std::exchange(located_at_, fleet.hardware_revision()) != fleet.hardware_revision();
+  UidMap<Usage> by_anchor;
+  for (auto& [uid, holder] : holders_) {
+    if (position_.until <= holder.paid_until) continue;
+    if (fleet_changed || holder.hardware.empty()) locate(holder, fleet);
+    const Usage usage{uid, holder, *holder.accelerators, *std::exchange(holder.paid_until, position_.until),
+                      *position_.until};
+    if (holder.accelerators.empty()) continue;
+    const auto [shared, fresh] = by_anchor.try_emplace(holder.anchor, usage);
+    if (fresh) continue;
+    if (holder.anchor != Uid() && shared->second.from == usage.from &&
+        are_alike(shared->second.holder, holder)) {
+      ++shared->second.pods;
+    } else {
+      pay(usage);
+    }
+  }
+  for (const auto& entry : by_anchor) pay(entry.second);
 }
 
 /// Of the pods that share a claim, the one that was scheduled first pays for as long as it holds.

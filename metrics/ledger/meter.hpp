@@ -12,6 +12,8 @@ namespace metrics {
 
 /// A pod that is on a node, or whose last seconds there have not been paid for.
 struct Holder {
+  /// Pods of one namespace that share one are of the same job. Zero where the pod alone cannot say.
+  Uid anchor;
   Symbol job_namespace;
   Symbol node;
   Kind job_kind;
@@ -28,13 +30,14 @@ struct Holder {
   std::uint32_t list = 0;
 };
 
-/// One pod has held these accelerators for this time.
+/// One pod has held these accelerators for this time, or several of one job that are alike.
 struct Usage {
   Uid pod;
   const Holder& holder;
   const Accelerators& accelerators;
   Time from;
   Time until;
+  std::int32_t pods = 1;
 };
 
 /// Turns the lists and events of one pod watch, and of the ResourceClaims beside it, into `Usage`. Each
@@ -100,6 +103,7 @@ class Meter {
   void end(Uid uid, Holder& holder, Stamp at);
   void note_claim(const Claim& claim, Stamp paid_until);
   void remove(Uid uid, const Arrival& arrival);
+  void collect_from_all(const Fleet& fleet, const std::function<void(const Usage&)>& pay);
   void collect_claims(const Fleet& fleet, const std::function<void(const Usage&)>& pay);
   [[nodiscard]] Stamp end_of(const Pod& pod, bool on_arrival, Time now) const;
   [[nodiscard]] Stamp due(const Holder& holder) const { return holder.ended.or_else(position_.until); }
@@ -115,6 +119,8 @@ class Meter {
   /// The holders that owe time before `position_.until`, or that have ended.
   std::vector<Uid> debtors_;
   bool claims_changed_ = false;
+  /// Of the fleet, when all holders were last given their hardware.
+  std::uint64_t located_at_ = 0;
 };
 
 }  // namespace metrics
