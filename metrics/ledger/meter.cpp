@@ -42,8 +42,8 @@ void describe(Holder& holder, const Pod& pod) {
 void Meter::add_to_list(const Object& object, std::string_view version, Time now) {
   if (const auto* claim = std::get_if<Claim>(&object)) {
     // A pod that has ended since the last proof may have paid for a claim that it shared.
-    return note_claim(*claim,
-                      claim->exclusive ? position_.until : std::max(position_.until, position_.last_end));
+    note_claim(*claim, claim->exclusive ? position_.until : std::max(position_.until, position_.last_end));
+    return;
   }
   const auto* pod = std::get_if<Pod>(&object);
   auto found = holders_.find(uid_of(object));
@@ -82,7 +82,7 @@ void Meter::apply(const Object& object, Change change, const Arrival& arrival) {
   if (pod == nullptr) {
     const auto* other = std::get_if<Unrelated>(&object);
     if (const auto* claim = std::get_if<Claim>(&object); claim != nullptr && !deleted)
-      return note_claim(*claim, {});
+      return await_leavers(note_claim(*claim, {}), claim->pods, arrival.now);
     if (other == nullptr || !other->unreadable) remove(uid_of(object), arrival);
     return;
   }
@@ -122,15 +122,32 @@ void Meter::end(Uid uid, Holder& holder, Stamp at) {
   if (holder.ended) return;
   holder.ended = std::max(at, holder.paid_until);
   debtors_.push_back(uid);
+  awaited_.erase(uid);
 }
 
-void Meter::note_claim(const Claim& claim, Stamp paid_until) {
+Meter::Devices& Meter::note_claim(const Claim& claim, Stamp paid_until) {
   auto& devices = claims_.try_emplace(claim.uid, Devices{{}, {}, paid_until}).first->second;
   devices.accelerators = claim.accelerators;
   devices.released = false;
   std::erase_if(devices.pods, [&](Uid pod) { return std::ranges::count(claim.pods, pod) > 0; });
   devices.pods.insert(devices.pods.end(), claim.pods.begin(), claim.pods.end());
   claims_changed_ = true;
+  return devices;
+}
+
+void Meter::await_leavers(const Devices& devices, std::span<const Uid> staying, Time now) {
+  for (const auto pod : devices.pods) {
+    const auto holder = holders_.find(pod);
+    const bool may_hold = holder != holders_.end() ? !holder->second.ended : !devices.used;
+    if (!may_hold || std::ranges::count(staying, pod) > 0) continue;
+    awaited_.try_emplace(pod, now);
+    awaiting_since_ = awaiting_since_.or_else(now);
+  }
+}
+
+void Meter::prove(Time until) {
+  proved_ = std::max<Stamp>(proved_, until);
+  std::erase_if(awaited_, [&](const auto& entry) { return entry.second < until; });
 }
 
 void Meter::remove(Uid uid, const Arrival& arrival) {
@@ -139,9 +156,7 @@ void Meter::remove(Uid uid, const Arrival& arrival) {
   } else if (const auto claim = claims_.find(uid); claim != claims_.end()) {
     auto& devices = claim->second;
     claims_changed_ = devices.released = true;
-    if (!devices.paid_until &&
-        std::ranges::none_of(devices.pods, [&](Uid one) { return holders_.contains(one); }))
-      claim_left_ = arrival.now;
+    await_leavers(devices, {}, arrival.now);
   }
 }
 
@@ -152,6 +167,7 @@ std::optional<std::chrono::seconds> Meter::next_proof(Time now) const {
 
 void Meter::collect(const Fleet& fleet, const std::function<void(const Usage&)>& pay) {
   invariant(proved_ >= position_.until, "the meter has gone back");
+  awaiting_since_ = {};
   const bool moved = std::exchange(position_.until, proved_) != proved_;
   if (std::exchange(claims_changed_, false) || moved || !debtors_.empty()) collect_claims(fleet, pay);
   for (const auto uid : std::exchange(debtors_, {})) {
@@ -204,6 +220,7 @@ void Meter::collect_claims(const Fleet& fleet, const std::function<void(const Us
     std::ranges::sort(users);
     for (const auto& [scheduled, pod] : users) {
       auto& holder = holders_.at(pod);
+      devices.used = true;
       locate(holder, fleet);
       const auto from = std::max(scheduled, devices.paid_until);
       if (due(holder) > from)

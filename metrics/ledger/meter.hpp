@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -66,7 +67,7 @@ class Meter {
   /// The pod watch has delivered all that happened up to `version`.
   void move_cursor(std::string_view version) { cursor_ = version; }
   /// The pod watch has delivered all that happened up to `until`.
-  void prove(Time until) { proved_ = std::max<Stamp>(proved_, until); }
+  void prove(Time until);
 
   /// How long the next watch should last. Nothing while no pod holds anything.
   [[nodiscard]] std::optional<std::chrono::seconds> next_proof(Time now) const;
@@ -78,9 +79,11 @@ class Meter {
   [[nodiscard]] const Cursor& cursor() const { return cursor_; }
   /// Whether something is unpaid that a list at the cursor would show as paid.
   [[nodiscard]] bool has_debtors() const { return !debtors_.empty(); }
-  /// Whether a claim has come and gone whose pod the pod watch may yet bring. That lasts a minute at most.
+  /// Whether a claim has let go of a pod whose end the pod watch has yet to bring. No list at the claims'
+  /// cursor would show what that pod owes, so nothing should be collected meanwhile. That lasts a minute at
+  /// most.
   [[nodiscard]] bool awaits_a_pod() const {
-    return claim_left_ >= proved_ && *proved_ < *position_.until + std::chrono::minutes(1);
+    return !awaited_.empty() && *proved_ < *awaiting_since_ + std::chrono::minutes(1);
   }
   [[nodiscard]] Time proved() const { return *proved_; }
   [[nodiscard]] const UidMap<Holder>& holders() const { return holders_; }
@@ -97,11 +100,14 @@ class Meter {
     std::vector<Uid> pods;
     Stamp paid_until;
     bool released = false;
+    /// One of its pods has been seen to hold.
+    bool used = false;
   };
 
   Holder& admit(const Pod& pod, Stamp not_before, Time now);
   void end(Uid uid, Holder& holder, Stamp at);
-  void note_claim(const Claim& claim, Stamp paid_until);
+  Devices& note_claim(const Claim& claim, Stamp paid_until);
+  void await_leavers(const Devices& devices, std::span<const Uid> staying, Time now);
   void remove(Uid uid, const Arrival& arrival);
   void collect_from_all(const Fleet& fleet, const std::function<void(const Usage&)>& pay);
   void collect_claims(const Fleet& fleet, const std::function<void(const Usage&)>& pay);
@@ -110,8 +116,9 @@ class Meter {
 
   MeterPosition position_;
   Stamp proved_;
-  /// When a claim was last released of which no pod had been seen.
-  Stamp claim_left_;
+  /// When a claim let go of each, and of the first since the last `collect`.
+  UidMap<Time> awaited_;
+  Stamp awaiting_since_;
   Cursor cursor_;
   std::uint32_t list_ = 0;
   UidMap<Holder> holders_;

@@ -25,7 +25,7 @@ ModelExporter::ModelExporter(World& world, const std::vector<std::string>& names
     : world_(world),
       clock_(world.now.wall + world.now.steady.time_since_epoch() % std::chrono::seconds(1),
              world.now.steady),
-      tracker_(modelled_feeds(namespaces), {}),
+      tracker_(modelled_feeds(namespaces), {.jobs_at_once = world.dice.percent(50) ? 1 : SIZE_MAX}),
       committer_(tracker_.ledger(), std::chrono::seconds(1), world.dice.below(SIZE_MAX)),
       context_{tracker_, {}, [this] { return now(); }, [] {}},
       connections_(tracker_.feeds().size()) {

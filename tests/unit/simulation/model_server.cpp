@@ -78,7 +78,7 @@ void ModelServer::add_any_pod(Object owner, Dice& dice, Time now) {
   Object pod{"Pod", owner.series, ++objects_made_, dice.percent(15) ? 0 : owner.job, now, now, "Running"};
   constexpr std::array clocks{24h + 0s, -10min + 0s, 3s, -3s};
   if (habits_.unruly_pods && dice.percent(25)) pod.clock = clocks.at(dice.below(clocks.size()));
-  if (!habits_.claims || !dice.percent(25)) return void(add(pod));
+  if (!dice.percent(25)) return void(add(pod));
   const auto shared = std::ranges::find_if(objects_, [&](const auto& entry) {
     return entry.second.holds() && entry.second.claim != 0 && entry.second.series == owner.series;
   });

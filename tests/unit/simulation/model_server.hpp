@@ -33,8 +33,6 @@ class ModelServer : public ModelStore {
     bool undead_jobs = false;
     /// Resume a job into Restarting, which only its history tells from a restart.
     bool quick_resumes = false;
-    /// Some pods get their GPUs through ResourceClaims.
-    bool claims = false;
   };
 
   explicit ModelServer(Habits habits) : habits_(habits) {}

@@ -30,9 +30,8 @@ class Schedule {
  public:
   explicit Schedule(std::uint64_t seed)
       : weather_(static_cast<Weather>(seed % 5)),
-        world_{Dice(seed), ModelServer({weather_ != Weather::nothing_hidden, !keeps_history(),
-                                        keeps_history(), seed % 10 != 0})},
-        prompt_pods_(seed % 10 == 5) {
+        world_{Dice(seed),
+               ModelServer({weather_ != Weather::nothing_hidden, !keeps_history(), keeps_history()})} {
     // Most schedules cross the end of a month.
     world_.now.wall = metrics::month_of(world_.now.wall, 1) - 1s * world_.dice.below(300);
   }
@@ -140,7 +139,7 @@ class Schedule {
     }
     for (auto& one : replicas_) {
       if (one.frozen_until > world_.now.steady) continue;
-      one.process->drain(prompt_pods_ || (one.pods_late_until <= world_.now.steady && dice.percent(30)));
+      one.process->drain(one.pods_late_until <= world_.now.steady && dice.percent(30));
       one.process->tick();
     }
   }
@@ -169,8 +168,6 @@ class Schedule {
 
   Weather weather_;
   World world_;
-  /// A crash while pods are behind their claims can lose seconds, so the exact weather has one or the other.
-  bool prompt_pods_;
   std::optional<ModelServer> backup_;
   std::array<Replica, 2> replicas_;
 };
