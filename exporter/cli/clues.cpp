@@ -60,8 +60,9 @@ class Collector {
         add_condition(one);
     }
     for (const auto check : status_["admissionChecks"].items()) {
+      const auto message = check["message"].text();
       add(json::timestamp(check["lastTransitionTime"]), check["state"].string(),
-          fmt::format("admission check {}: {}", check["name"].text(), check["message"].text()),
+          fmt::format("admission check {}{}{}", check["name"].text(), message.empty() ? "" : ": ", message),
           check["state"].text() != "Ready");
     }
     if (const auto message = status_["message"].string(); !message.empty()) {

@@ -77,6 +77,15 @@ json::Node open_check(json::Node status) {
   return found;
 }
 
+bool has_passed_checks(json::Node status) {
+  bool any = false;
+  for (const auto check : status["admissionChecks"].items()) {
+    if (check["state"].text() != "Ready") return false;
+    any = true;
+  }
+  return any;
+}
+
 Object read_unreserved(const Source& source) {
   const auto unreserved = condition(source.status, "QuotaReserved", false);
   const auto evicted = condition(source.status, "Evicted");
@@ -118,7 +127,10 @@ Object read_workload(const Source& source) {
   if (!reserved || evicted) return read_unreserved(source);
   auto explanation = condition(status, "Admitted");
   admission.admitted = static_cast<bool>(explanation);
-  if (!admission.admitted) admission.waiting = WaitReason::admission_check;
+  // Once its checks have passed, a Workload may still wait for Kueue to find it a place in the topology.
+  admission.understood = !has_passed_checks(status);
+  if (!admission.admitted)
+    admission.waiting = admission.understood ? WaitReason::admission_check : WaitReason::quota;
   for (const auto next : {open_check(status), condition(status, "Admitted", false), reserved}) {
     if (!explanation) explanation = next;
   }

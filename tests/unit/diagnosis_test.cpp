@@ -62,10 +62,12 @@ status: {4})",
     inventory.put(object(kind, yaml), arrival);
     return *this;
   }
-  Scene& with_workload(std::string_view conditions) {
-    return with_object("Workload", fmt::format("metadata: {{namespace: team, ownerReferences: [{{kind: "
-                                               "PyTorchJob, uid: job}}]}}\nstatus: {{conditions: [{}]}}",
-                                               conditions));
+  Scene& with_workload(std::string_view conditions, std::string_view checks = {}) {
+    return with_object(
+        "Workload",
+        fmt::format("metadata: {{namespace: team, ownerReferences: [{{kind: "
+                    "PyTorchJob, uid: job}}]}}\nstatus: {{conditions: [{}], admissionChecks: [{}]}}",
+                    conditions, checks));
   }
 
   [[nodiscard]] JobView view() const { return inventory.view(*inventory.find(subject->uid)); }
@@ -311,6 +313,9 @@ TEST_CASE("standing in Kueue's line is no problem, but never being admitted or r
   CHECK(unreserved("Misconfigured") == "not_admitted:Misconfigured");
   const std::string reserved = "{type: QuotaReserved, status: 'True'}";
   CHECK(queued().with_workload(reserved).problems() == "waiting:AdmissionCheck");
+  CHECK(queued().with_workload(reserved, "{state: Ready}, {state: Pending}").problems() ==
+        "waiting:AdmissionCheck");
+  CHECK(queued().with_workload(reserved, "{state: Ready}").problems() == "waiting:Quota");
   CHECK(queued().with_workload(reserved + ", {type: Admitted, status: 'True'}").problems() ==
         "not_starting:StillSuspended");
 }
