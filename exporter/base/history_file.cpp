@@ -123,13 +123,13 @@ HistoryEntry read_entry(json::Node object) {
 }
 
 /// An entry with its text, which keeps the keys of a later release for as long as there is no news.
-struct Line {
+struct StoredEntry {
   HistoryEntry entry;
   std::string text;
 };
 
-std::vector<Line> read_lines(std::string_view file, const metrics::Symbol& job_namespace) {
-  std::vector<Line> lines;
+std::vector<StoredEntry> read_lines(std::string_view file, const metrics::Symbol& job_namespace) {
+  std::vector<StoredEntry> lines;
   json::Parser parser;
   std::istringstream input(unzipped(file));
   // Nothing that is as short is an entry, and passing over it costs no exception.
@@ -157,16 +157,17 @@ std::vector<HistoryEntry> read_history(std::string_view file, const metrics::Sym
 std::string with_news(std::string_view file, std::span<const HistoryEntry> news, metrics::Time now) {
   auto lines = read_lines(file, news.front().job.job_namespace);
   for (const auto& one : news) {
-    auto known = std::ranges::find(lines, one.job.uid, [](const Line& line) { return line.entry.job.uid; });
+    auto known =
+        std::ranges::find(lines, one.job.uid, [](const StoredEntry& line) { return line.entry.job.uid; });
     if (known == lines.end() && one.job.name.empty()) continue;
     auto& line = known == lines.end() ? lines.emplace_back() : *known;
     line.entry = updated(std::move(line.entry), one);
     line.text = line_of(line.entry);
   }
-  std::erase_if(lines,
-                [&](const Line& line) { return *line.entry.updated + metrics::history_lifetime < now; });
-  std::ranges::stable_sort(lines,
-                           [](const Line& a, const Line& b) { return matters_less(b.entry, a.entry); });
+  std::erase_if(
+      lines, [&](const StoredEntry& line) { return *line.entry.updated + metrics::history_lifetime < now; });
+  std::ranges::stable_sort(
+      lines, [](const StoredEntry& a, const StoredEntry& b) { return matters_less(b.entry, a.entry); });
   std::string text;
   for (const auto& line : lines) {
     if (text.size() + line.text.size() <= max_history_bytes) text += line.text;

@@ -27,6 +27,7 @@ void save(const std::string& path, const Findings& findings, std::span<const Fin
     if (view.gang_queue != nullptr) wanted.insert(view.gang_queue->uid);
   }
   std::vector<std::string> items;
+  items.reserve(findings.known_kinds.size());
   // An empty list says that the kind was looked at, and so that what is missing does not exist.
   for (const auto* kind : findings.known_kinds) {
     items.push_back(json::Object()

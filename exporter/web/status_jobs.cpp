@@ -95,6 +95,7 @@ Markup failures(const metrics::Snapshot& snapshot) {
   std::vector<Cells> rows;
   std::size_t count = 0;
   const auto& incidents = snapshot.committed->incidents;
+  // NOLINTNEXTLINE(modernize-loop-convert): clang 16 cannot compile libstdc++ 12's views.
   for (auto one = incidents.rbegin(); one != incidents.rend(); ++one) {
     if (one->type != metrics::IncidentType::failure || ++count > html::max_rows) continue;
     rows.push_back({job_cell(one->series, one->job_name),

@@ -56,7 +56,7 @@ std::string_view lasting_objection(std::string_view message) {
 }
 
 /// Why Kueue will never reserve quota for the Workload as it is; empty if it only has to wait.
-std::string_view refusal(std::string_view reason, std::string_view message) {
+std::string_view lasting_refusal(std::string_view reason, std::string_view message) {
   // A queue that is on hold opens again. A ClusterQueue is also inactive when it lacks a flavor or a check.
   if (contains(message, "is stopped") ||
       (message.starts_with("LocalQueue") && contains(message, "is inactive")))
@@ -92,7 +92,7 @@ Object read_unreserved(const Source& source) {
   const auto reason = unreserved["reason"].text();
   const auto message = unreserved["message"].text();
   Admission admission;
-  admission.refusal = refusal(reason, message);
+  admission.refusal = lasting_refusal(reason, message);
   if (!admission.refusal.empty()) return fields::admission_of_owner(source, std::move(admission), unreserved);
   if (evicted["reason"].text() == "PodsReadyTimeout") {
     admission.setback = "PodsReadyTimeout";

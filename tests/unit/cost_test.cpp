@@ -135,7 +135,7 @@ TEST_CASE_FIXTURE(Training,
   remove(claims, claim);
   event(pods, lost(b, Cause::exit_code, 25s));
   wait(30s);
-  CHECK(totals().held.at({}).at("gpu.example.com").sum() == 25 * 4 * one_device);
+  CHECK(totals().held.at({}).at("gpu.example.com").sum() == one_device * 25 * 4);
 }
 
 TEST_CASE_FIXTURE(Watching, "a pod of no job is billed apart, by the kind of its controller") {

@@ -33,7 +33,7 @@ HistoryEntry lost_at(std::chrono::seconds when, IncidentType type = IncidentType
 
 TEST_CASE("news that is written twice makes one entry, and later news takes nothing away") {
   auto end = ended("one", JobState::failed, "team", 60s);
-  end.time_held = {{"amd.com/gpu", 9 * 3'600 * one_device}};
+  end.time_held = {{"amd.com/gpu", one_device * 9 * 3'600}};
   const std::vector news{lost_at(10s), lost_at(50s, IncidentType::failure), end};
   const auto file = with_news({}, news, new_year + 1min);
   CHECK(with_news(file, news, new_year + 1min) == file);

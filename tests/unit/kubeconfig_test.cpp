@@ -30,12 +30,12 @@ std::string refusal(std::string_view cluster, std::string_view user = "") {
 }
 
 /// A folder that stands for both the home and the service account.
-struct Machine {
+struct Laptop {
   std::string folder = (std::filesystem::temp_directory_path() / "kubeconfig-test-XXXXXX").string();
   std::map<std::string, std::string> variables;
 
-  Machine() { variables["HOME"] = ::mkdtemp(folder.data()); }
-  ~Machine() { std::filesystem::remove_all(folder); }
+  Laptop() { variables["HOME"] = ::mkdtemp(folder.data()); }
+  ~Laptop() { std::filesystem::remove_all(folder); }
 
   std::string write(const std::string& name, std::string_view content) const {
     const auto path = std::filesystem::path(folder) / name;
@@ -105,7 +105,7 @@ TEST_CASE("what is wrong or not supported is refused by name") {
   CHECK(mentions(refusal(server, R"(as: "a\nX-Other: b")"), "single line"));
 }
 
-TEST_CASE_FIXTURE(Machine, "KUBECONFIG comes first, then the pod's service account, then the home") {
+TEST_CASE_FIXTURE(Laptop, "KUBECONFIG comes first, then the pod's service account, then the home") {
   CHECK(mentions(failure_of<ConfigError>([&] { return load(); }), "no cluster is configured"));
   write(".kube/config", file_with("server: 'https://home'", ""));
   CHECK(load().server == "https://home");
@@ -124,7 +124,7 @@ TEST_CASE_FIXTURE(Machine, "KUBECONFIG comes first, then the pod's service accou
   CHECK(load().default_namespace == "own");
 }
 
-TEST_CASE_FIXTURE(Machine, "files and plugins are checked at the start") {
+TEST_CASE_FIXTURE(Laptop, "files and plugins are checked at the start") {
   const auto with = [&](std::string_view user) {
     write(".kube/config", file_with("server: 'https://k'", user));
     return failure_of<ConfigError>([&] { return load(); });

@@ -14,8 +14,9 @@ namespace {
 
 constexpr std::uint64_t gpu_hour = 3'600 * one_device;
 
-Item item(const std::string& where, const std::string& team, const char* model = "NVIDIA-H100-80GB-HBM3",
-          Capacity capacity = Capacity::on_demand, const char* resource = "nvidia.com/gpu") {
+metrics::Item item(const std::string& where, const std::string& team,
+                   const char* model = "NVIDIA-H100-80GB-HBM3", Capacity capacity = Capacity::on_demand,
+                   const char* resource = "nvidia.com/gpu") {
   return {where,    "PyTorchJob",      "main",           Labels{{"label_team", team}},
           resource, {model, capacity}, Activity::running};
 }
@@ -31,7 +32,7 @@ std::string csv(const Statement& statement, std::vector<std::string> by, std::st
   return bill_csv(make_bill({&statement, 1}, {new_year, std::move(by), false, {}, &prices}));
 }
 
-std::string refusal(std::string_view price_file) {
+std::string price_error(std::string_view price_file) {
   return failure_of<json::Error>([&] { static_cast<void>(read_prices(price_file)); });
 }
 
@@ -112,12 +113,12 @@ TEST_CASE("no cell starts a formula") {
 }
 
 TEST_CASE("a price file that is unclear is refused with its line") {
-  CHECK(mentions(refusal("prices:\n- {model: a, hour: 4,50}"), "line 2: \"4,50\" is not a price"));
-  CHECK(mentions(refusal("prices:\n- model: a\n  hour: 4,50"), "line 3: \"4,50\" is not a price"));
-  CHECK(mentions(refusal("prices:\n- hour: -1"), "line 2: \"-1\" is not a price"));
-  CHECK(mentions(refusal("prices:\n- {hours: 4}"), "line 2: \"hours\" is not a key"));
-  CHECK(mentions(refusal("prices:\n- {model: a}"), "line 2: this price has no hour"));
-  CHECK(mentions(refusal("prices:\n- {from: 2027-01-15, hour: 1}"), "is not a month"));
-  CHECK(refusal("Currency: EUR\r\nPrices:\r\n\r\n- {From: 01/2027, Capacity: On Demand, Hour: 4.50}\r\n")
+  CHECK(mentions(price_error("prices:\n- {model: a, hour: 4,50}"), "line 2: \"4,50\" is not a price"));
+  CHECK(mentions(price_error("prices:\n- model: a\n  hour: 4,50"), "line 3: \"4,50\" is not a price"));
+  CHECK(mentions(price_error("prices:\n- hour: -1"), "line 2: \"-1\" is not a price"));
+  CHECK(mentions(price_error("prices:\n- {hours: 4}"), "line 2: \"hours\" is not a key"));
+  CHECK(mentions(price_error("prices:\n- {model: a}"), "line 2: this price has no hour"));
+  CHECK(mentions(price_error("prices:\n- {from: 2027-01-15, hour: 1}"), "is not a month"));
+  CHECK(price_error("Currency: EUR\r\nPrices:\r\n\r\n- {From: 01/2027, Capacity: On Demand, Hour: 4.50}\r\n")
             .empty());
 }

@@ -19,7 +19,7 @@ class Cluster {
     for (std::uint32_t i = 0; i < size; ++i) names_.emplace_back(fmt::format("node-{}", i));
   }
 
-  Cluster(const Cluster& other, std::uint64_t seed) : Cluster(other) { dice_ = simulation::Dice(seed); }
+  Cluster(Cluster other, std::uint64_t seed) : Cluster(std::move(other)) { dice_ = simulation::Dice(seed); }
 
   /// How many nodes are named in a month without a bad one.
   std::size_t false_names() {

@@ -42,11 +42,11 @@ struct Listening : WatchSink {
   explicit Listening(WatchOptions given = {}, std::string cursor = {})
       : options(std::move(given)), stored(std::move(cursor)) {}
 
-  static std::string_view uid(const Item& one) {
+  static std::string_view uid(const kubeapi::Item& one) {
     return one.object ? one.object["metadata"]["uid"].text() : "?";
   }
   void list_began() override { heard += "[ "; }
-  void listed(const Item& one) override {
+  void listed(const kubeapi::Item& one) override {
     heard += fmt::format("{}{} ", uid(one), one.defect.empty() ? "" : "!");
   }
   std::string list_ended(const std::string& version, bool complete) override {
