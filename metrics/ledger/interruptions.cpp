@@ -61,8 +61,8 @@ bool belongs_to_last(const Recovery& recovery, const Loss& loss) {
 bool is_unreviewed(const Recovery& recovery, const Casualty& one, const Casualty& stored) {
   const auto& loss = *one.loss;
   const bool old = loss.before_cursor || (loss.order != 0 && loss.order <= recovery.reviewed_version);
-  return (!old || one.loss == stored.loss) && loss.at > recovery.reviewed_until &&
-         (loss.started || loss.exit_code);
+  const bool pending = one.loss == stored.loss && recovery.first_loss->at > recovery.reviewed_until;
+  return (!old || pending) && loss.at > recovery.reviewed_until && (loss.started || loss.exit_code);
 }
 
 /// Whether the job was whole when this loss struck. If nobody saw it be, the pods' own times can still say.
@@ -249,7 +249,12 @@ Review review_failure(const Recovery& before, const JobView& view, Time now, boo
 
   if (!final && verdict.cause != Cause::deadline) {
     result.recovery.pending_cause = verdict.cause;
-    if (culprit) result.recovery.first_loss = blame_of({culprit.loss->cause, culprit});
+    if (!culprit) return result;
+    auto blame = blame_of({culprit.loss->cause, culprit});
+    // A loss that has been accounted for must not look new for being stored.
+    if (recovery.reviewed_until && !is_unreviewed(recovery, culprit, stored.casualty))
+      blame.at = std::min(blame.at, recovery.reviewed_until);
+    result.recovery.first_loss = blame;
     return result;
   }
   if (!before.stopped && std::ranges::count(casualties, culprit.loss, &Casualty::loss) > 0 &&

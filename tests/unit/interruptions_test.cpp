@@ -40,6 +40,20 @@ TEST_CASE_FIXTURE(Training,
   CHECK(problems().empty());
 }
 
+TEST_CASE_FIXTURE(Training,
+                  "a loss that a wrong clock dates anew does not interrupt again when the job fails") {
+  wait(10s);
+  event(pods, a = lost(a, Cause::oom, 24h));
+  wait(5s);
+  const auto successor = worker("a2", second());
+  event(pods, successor, Change::added);
+  wait(5min);
+  become(failed);
+  restart(1s, {job}, {a, b, successor});
+  wait(20s);
+  CHECK(interruptions() == "oom=1");
+}
+
 TEST_CASE_FIXTURE(Training, "a deletion interrupts, unless the job's own watch explains it a moment later") {
   wait(10s);
   lose(a, Cause::pod_deleted);
