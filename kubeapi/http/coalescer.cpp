@@ -8,8 +8,8 @@
 namespace kubeapi {
 namespace {
 
-/// Half of Linux's default receive buffer, so that the server is never made to wait.
-constexpr int backlog_bytes = 64 * 1024;
+/// Linux enlarges the receive buffer to hold this much, so the server is not made to wait.
+constexpr int backlog_bytes = 256 * 1024;
 
 bool wake_only_for(int descriptor, int bytes) {
   return setsockopt(descriptor, SOL_SOCKET, SO_RCVLOWAT, &bytes, sizeof bytes) == 0;
