@@ -15,15 +15,17 @@ namespace exporter {
 void save(const std::string& path, const Findings& findings, std::span<const Finding> jobs,
           std::span<const metrics::Pod* const> orphans) {
   std::set<metrics::Uid> wanted;
+  const auto want_node = [&](const metrics::Symbol& name) {
+    if (const auto* machine = findings.inventory->fleet().find(name)) wanted.insert(machine->uid);
+  };
   for (const auto* pod : orphans) wanted.insert(pod->uid);
   for (const auto& finding : jobs) {
     wanted.merge(family_of(finding, findings));
+    if (finding.failure) want_node(finding.failure->node);
     const auto* entry = findings.inventory->find(finding.report->job->uid);
     if (entry == nullptr) continue;
     const auto view = findings.inventory->view(*entry);
-    for (const auto* pod : view.pods) {
-      if (const auto* machine = view.fleet->find(pod->node)) wanted.insert(machine->uid);
-    }
+    for (const auto* pod : view.pods) want_node(pod->node);
     if (view.gang_queue != nullptr) wanted.insert(view.gang_queue->uid);
   }
   std::vector<std::string> items;

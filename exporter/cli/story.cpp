@@ -44,6 +44,7 @@ class Story {
  public:
   Story(const Finding& finding, const Findings& findings, bool colour)
       : finding_(finding),
+        findings_(findings),
         report_(*finding.report),
         job_(*report_.job),
         view_(findings.inventory->find(job_.uid) != nullptr
@@ -134,10 +135,14 @@ class Story {
 
   /// Was it the job or the node?
   void tell_node(const Incident& failure) {
-    const auto* found = view_.fleet != nullptr ? view_.fleet->find(failure.node) : nullptr;
+    const bool suspect =
+        findings_.node_book && may_be_the_nodes(failure.cause) &&
+        std::ranges::count(suspects(*findings_.node_book, now_), failure.node, &Suspect::node) > 0;
+    if (suspect) line("  Its node is suspect, so the job may not be to blame: see kubectl training nodes");
+    const auto* found = findings_.inventory->fleet().find(failure.node);
     if (found == nullptr) return;
     if (found->fault.empty()) {
-      if (failure.cause != Cause::node) line("  Its node reports no fault");
+      if (failure.cause != Cause::node && !suspect) line("  Its node reports no fault");
       return;
     }
     line(fmt::format("  Its node {} the fault {}{}", failure.cause == Cause::node ? "has" : "also has",
@@ -283,6 +288,7 @@ class Story {
   }
 
   const Finding& finding_;
+  const Findings& findings_;
   const JobReport& report_;
   const Job& job_;
   JobView view_;

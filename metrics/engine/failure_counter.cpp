@@ -70,10 +70,7 @@ bool FailureCounter::confirm_restart(const JobView& view, const Counted& counted
 }
 
 void FailureCounter::add_run(const JobView& view, const Blame* blame, Time now) {
-  const auto counts = [](Cause cause) {
-    return cause == Cause::exit_code || cause == Cause::node || cause == Cause::backoff_limit;
-  };
-  if (blame != nullptr && (blame->node.empty() || !counts(blame->cause))) return;
+  if (blame != nullptr && (blame->node.empty() || !may_be_the_nodes(blame->cause))) return;
   std::vector<Symbol> nodes;
   for (const auto* pod : view.pods) {
     const bool took_part = blame == nullptr

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "metrics/model/job.hpp"
 #include "metrics/model/machine.hpp"
 #include "metrics/model/scope.hpp"
 
@@ -107,6 +108,10 @@ struct NodeBook {
   bool operator==(const NodeBook&) const = default;
 };
 
+/// Whether a bad node can be behind a loss with this cause.
+[[nodiscard]] constexpr bool may_be_the_nodes(Cause cause) {
+  return cause == Cause::exit_code || cause == Cause::node || cause == Cause::backoff_limit;
+}
 /// How much likelier the node's record is if it breaks half of its runs than if it is sound, as a natural
 /// logarithm.
 [[nodiscard]] double evidence(const NodeRecord& record, const std::map<Symbol, RunCount>& namespaces);

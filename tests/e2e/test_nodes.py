@@ -43,10 +43,10 @@ def test_a_fault_is_a_problem_then_the_cause_and_capacity_adds_up(lone_team):
     )
 
 
-def test_a_bad_node_is_suspect_also_after_a_crash_and_a_drained_one_is_not(lone_team):
+def test_a_bad_node_is_suspect_also_after_a_crash_and_a_drained_one_is_not(lone_team, tmp_path):
     team = lone_team
     fleet.set_up(team.api)
-    team.start(cluster_wide=True)
+    team.start("--history", cluster_wide=True)
     fleet.drained_node(team.api)
     fleet.bad_node(team.api)
 
@@ -56,6 +56,17 @@ def test_a_bad_node_is_suspect_also_after_a_crash_and_a_drained_one_is_not(lone_
     eventually(suspects, ["gpu-17"])
     eventually(lambda: team.exporter.scrape().sum("training_jobs_failure_causes_total"), 8)
     team.exporter.stop()
-    team.start(cluster_wide=True)
+    team.start("--history", cluster_wide=True)
     assert suspects() == ["gpu-17"]
     assert "first to fail in 5 of 5 runs" in ask(team, "nodes")
+
+    def about_the_node(job, *more):
+        return [line.strip() for line in ask(team, "explain", job, *more).splitlines() if "Its node" in line]
+
+    doubt = "Its node is suspect, so the job may not be to blame: see kubectl training nodes"
+    eventually(lambda: about_the_node("vision/sweep-0"), [doubt], seconds=60)
+    saved = tmp_path / "saved.json"
+    eventually(
+        lambda: about_the_node("vision/tuning", f"--save={saved}"), ["Its node reports no fault"], seconds=60
+    )
+    assert "Its node reports no fault" in command("explain", "tuning", "-f", saved, text=True).stdout
