@@ -88,7 +88,9 @@ std::optional<Instant> CommitMachine::due(Instant now) {
   if (flushing_) return attempt_ || changed_at_ ? std::optional(retry_at_) : std::nullopt;
   if (attempt_) return retry_at_;
   const auto unhurried = committed_at_ + (has_lazy_changes() ? lazy_interval : idle_interval);
-  return std::max({retry_at_, paced_until_, held_until_, changed_at_.value_or(unhurried)});
+  const bool urgent = ledger_.urgent_revision() > committed_revision_;
+  return std::max({retry_at_, paced_until_, urgent ? Instant() : rested_at_, held_until_,
+                   changed_at_.value_or(unhurried)});
 }
 
 CommitMachine::Action CommitMachine::poll(const Now& now) {
@@ -109,7 +111,7 @@ CommitMachine::Action CommitMachine::poll(const Now& now) {
                                                 ledger_.state(), now.wall)}};
     }
     attempt_ = {std::move(content), Committed::of(stamp, ledger_.state(), bytes_),
-                std::exchange(changed_at_, {})};
+                std::exchange(changed_at_, {}), ledger_.revision()};
     seen_lazy_revision_ = ledger_.lazy_revision();
     journal_.append(ledger_.take_journal());
   }
@@ -217,6 +219,7 @@ CommitEvent CommitMachine::land(StoreVersion version, Instant now) {
   if (!attempt_) return {};
   shown_ = std::move(attempt_->result);
   shown_version_ = version;
+  committed_revision_ = attempt_->revision;
   attempt_.reset();
   base_ = {std::move(version), shown_->stamp};
   sequence_ = shown_->stamp.sequence;
@@ -225,7 +228,9 @@ CommitEvent CommitMachine::land(StoreVersion version, Instant now) {
   const auto time_at = [&](std::size_t rate) -> Duration {
     return std::chrono::milliseconds(shown_->bytes * 1000 / rate + 1);
   };
-  paid_at_ = std::max(paid_at_, now) + std::min<Duration>(time_at(sustained_bytes_per_second), lazy_interval);
+  const auto price = std::min<Duration>(time_at(sustained_bytes_per_second), lazy_interval);
+  paid_at_ = std::max(paid_at_, now) + price;
+  rested_at_ = now + price;
   paced_until_ = std::max({now + interval_, now + time_at(bytes_per_second), paid_at_ - burst});
   committed_at_ = now;
   return {Type::committed, {}, std::exchange(journal_, {})};

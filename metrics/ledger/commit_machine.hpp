@@ -103,8 +103,8 @@ class CommitMachine {
   /// Every commit costs etcd the whole ledger. Commits are paced to the first rate in a burst, and to the
   /// second in the long run, although that never spaces them by more than `lazy_interval`.
   static constexpr std::size_t bytes_per_second = std::size_t{64} * 1024;
-  static constexpr std::size_t sustained_bytes_per_second = std::size_t{20} * 1024;
-  /// How far a burst may run ahead of the sustained rate.
+  static constexpr std::size_t sustained_bytes_per_second = std::size_t{18} * 1024;
+  /// How far a burst may run ahead of the sustained rate. Held time alone never makes one.
   static constexpr std::chrono::seconds burst{60};
 
   struct Action {
@@ -150,6 +150,7 @@ class CommitMachine {
     std::string content;
     std::shared_ptr<const Committed> result;
     std::optional<Instant> pending_since;
+    std::uint64_t revision = 0;
   };
 
   /// The stored ledger that the next commit replaces.
@@ -187,9 +188,12 @@ class CommitMachine {
   Journal journal_;
 
   std::uint64_t seen_revision_ = 0;
+  std::uint64_t committed_revision_ = 0;
   std::uint64_t seen_lazy_revision_ = 0;
   std::optional<Instant> changed_at_;
   Instant paced_until_{};
+  /// As `paced_until_`, for a commit that would bring only held time.
+  Instant rested_at_{};
   /// When the commits so far will be paid for, at the sustained rate.
   Instant paid_at_{};
   Instant held_until_{};

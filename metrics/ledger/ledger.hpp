@@ -108,8 +108,10 @@ class Ledger {
   [[nodiscard]] std::size_t record_count() const;
 
   /// Notes a change that should be committed soon.
-  void touch() { ++revision_; }
+  void touch() { urgent_revision_ = ++revision_; }
   [[nodiscard]] std::uint64_t revision() const { return revision_; }
+  /// The last revision that brought more than held time.
+  [[nodiscard]] std::uint64_t urgent_revision() const { return urgent_revision_; }
   /// Notes a change that can wait for a quarter of a minute.
   void touch_lazily() { ++lazy_revision_; }
   [[nodiscard]] std::uint64_t lazy_revision() const { return lazy_revision_; }
@@ -133,6 +135,7 @@ class Ledger {
   /// The stored size of each empty series.
   std::map<SeriesKey, std::size_t> empty_bytes_;
   std::uint64_t revision_ = 0;
+  std::uint64_t urgent_revision_ = 0;
   std::uint64_t lazy_revision_ = 0;
   Journal journal_;
 };

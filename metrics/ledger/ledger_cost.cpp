@@ -74,7 +74,7 @@ void Ledger::accrue(const SeriesKey& key, Interned<Account>& account, const Accr
   }
   row.last = now;
   series.empty_since = {};
-  touch();
+  ++revision_;
 }
 
 void Ledger::bill(Series& series, std::span<const RunTime> time) {

@@ -228,6 +228,32 @@ TEST_CASE_FIXTURE(Committing, "a large ledger is committed less often") {
   CHECK((elapsed - before).count() == bytes * 1000 / CommitMachine::bytes_per_second + 1);
 }
 
+TEST_CASE_FIXTURE(Committing, "held time keeps to the sustained rate, and leaves the burst to the counts") {
+  for (int i = 0; i < 10'000; ++i) add(std::to_string(i));
+  Interned<Account> account;
+  const auto hold = [&] {
+    ledger.accrue({"PyTorchJob", "team"}, account, {gpus(1).front(), {{1s}}}, new_year);
+  };
+  std::size_t bytes = 0;
+  // Returns the wait, in milliseconds.
+  const auto commit = [&] {
+    const auto before = elapsed;
+    bytes = next().content.size();
+    reply(Status::ok);
+    return (elapsed - before).count();
+  };
+  hold();
+  commit();
+  for (int round = 0; round < 30; ++round) {
+    hold();
+    const auto sustained = bytes * 1000 / CommitMachine::sustained_bytes_per_second + 1;
+    CHECK(commit() == sustained);
+  }
+  add("more");
+  const auto at_once = bytes * 1000 / CommitMachine::bytes_per_second + 1;
+  CHECK(commit() == at_once);
+}
+
 TEST_CASE_FIXTURE(Committing, "a ledger that changes nonstop is written at the sustained rate") {
   for (int i = 0; i < 10'000; ++i) add(std::to_string(i));
   change_until(2min);
