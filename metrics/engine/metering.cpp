@@ -99,11 +99,19 @@ void Metering::prove(FeedId feed, Time until) {
   if (auto& watch = watch_of(feed); feed == watch.pods) watch.meter->prove(until);
 }
 
+bool Metering::can_collect(const Watch& watch, const std::set<Symbol>& waiting, const Now& now) const {
+  return !waiting.contains(board_.feeds()[watch.pods].scope.only_namespace) &&
+         board_.can_bill(watch.pods, now) && !waits_for_a_job(watch, now) && !watch.meter->awaits_a_pod();
+}
+
+bool Metering::can_collect(const std::set<Symbol>& waiting, const Now& now) const {
+  return std::ranges::any_of(watches_,
+                             [&](const auto& entry) { return can_collect(entry.second, waiting, now); });
+}
+
 void Metering::collect(const std::set<Symbol>& waiting, const Now& now) {
   for (auto& [where, watch] : watches_) {
-    if (waiting.contains(where) || !board_.can_bill(watch.pods, now) || waits_for_a_job(watch, now) ||
-        watch.meter->awaits_a_pod())
-      continue;
+    if (!can_collect(watch, waiting, now)) continue;
     const auto from = *watch.meter->position().until;
     watch.meter->collect(inventory_.fleet(), [&](const Usage& usage) { billing_.pay(usage, now.wall); });
     store_position(watch);

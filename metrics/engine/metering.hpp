@@ -31,6 +31,8 @@ class Metering {
 
   /// Every job that has changed must have been followed, but for those in `waiting`, whose pod watches wait.
   void collect(const std::set<Symbol>& waiting, const Now& now);
+  /// Whether `collect` would reach any meter.
+  [[nodiscard]] bool can_collect(const std::set<Symbol>& waiting, const Now& now) const;
 
   /// The meter of all pods, if there is one and the nodes are known too. Otherwise null.
   [[nodiscard]] const Meter* meter_of_fleet() const;
@@ -52,6 +54,7 @@ class Metering {
     return watches_.at(board_.feeds()[feed].scope.only_namespace);
   }
   [[nodiscard]] bool waits_for_a_job(const Watch& watch, const Now& now) const;
+  [[nodiscard]] bool can_collect(const Watch& watch, const std::set<Symbol>& waiting, const Now& now) const;
   void store_position(const Watch& watch);
   /// Adds to the statements that the meter has passed over this time, and what the nodes had meanwhile.
   void cover(const Watch& watch, Time from, Time until);

@@ -235,6 +235,9 @@ void Tracker::follow_changes(const Now& now, bool at_once) {
   follow_due(at_once ? SIZE_MAX : slice_);
   if (!due_.empty()) return;
   slice_ = 0;
+  // What has changed meanwhile is only taken in one go if a meter waits for it. During a list, that is every
+  // job.
+  if (resumes && !at_once && !metering_.can_collect(waiting_, now)) return;
   if (resumes) take_changed();
   follow_due(SIZE_MAX);
   just_started_.clear();
