@@ -59,8 +59,8 @@ extraContainers: []
 # docs/performance.md has the measurements behind these.
 resources:
   requests:
-    cpu: 10m
-    memory: 64Mi
+    cpu: 30m
+    memory: 96Mi
   limits:
     memory: 256Mi
 
