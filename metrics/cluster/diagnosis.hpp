@@ -38,6 +38,8 @@ struct Problem {
   std::string message{};
   /// Every job goes through this as it starts.
   bool routine = false;
+
+  bool operator==(const Problem&) const = default;
 };
 
 /// A place in line, which is no problem.
@@ -47,6 +49,8 @@ struct Waiting {
   std::string message{};
   /// False where the wording is not known, and `reason` is only assumed.
   bool understood = true;
+
+  bool operator==(const Waiting&) const = default;
 };
 
 struct Diagnosis {
@@ -56,6 +60,8 @@ struct Diagnosis {
   Accelerators accelerators;
   std::vector<Problem> problems;
   std::optional<Waiting> waiting;
+
+  bool operator==(const Diagnosis&) const = default;
 };
 
 /// An unfinished job that its spec does not suspend, and that is short of replicas, always gets a problem or

@@ -29,6 +29,8 @@ enum class PodMetrics : std::uint8_t { none, accelerators, all };
 struct Placement {
   std::string pod;
   Symbol node;
+
+  bool operator==(const Placement&) const = default;
 };
 
 /// All that is shown of one job. It does not change, so scrapes can share it.
@@ -55,6 +57,8 @@ struct JobReport {
   [[nodiscard]] std::int64_t accelerators_held() const {
     return diagnosis ? total(diagnosis->accelerators) : 0;
   }
+
+  bool operator==(const JobReport&) const = default;
 };
 
 using ReportPtr = std::shared_ptr<const JobReport>;

@@ -54,15 +54,14 @@ bool Follower::follow(Uid uid, const Freshness& freshness, const Meter* meter, c
     return true;
   }
   if (entry.archived) inventory_.mark_changed(uid);
-  // Scrapes in progress hold on to reports, so one is only replaced if it has to be.
   if (occasion == Occasion::pass && memory.report && memory.pods_known == freshness.pods_known &&
       memory.report->past == memory.past && memory.report->state == view.state &&
       !inventory_.has_changed(uid)) {
     return !waits;
   }
-  memory.pods_known = freshness.pods_known;
-  memory.report = std::make_shared<JobReport>(
-      report_on(job, view, freshness.pods_known ? &heads : nullptr, memory.past, options_.pod_metrics));
+  memory.keep(
+      report_on(job, view, freshness.pods_known ? &heads : nullptr, memory.past, options_.pod_metrics),
+      freshness.pods_known);
   memory.past.experiment = memory.report->past.experiment;
   if (view.warning != nullptr && heads.whole() && heads.running > 0) inventory_.clear_warnings(uid);
   return !waits;
@@ -127,17 +126,15 @@ bool Follower::let_go(const Visit& visit) {
 Time Follower::horizon(Time seen_until) const { return seen_until - (crowded_ ? 10s : 300s); }
 
 ReportPtr Follower::report(const Inventory::JobEntry& entry, bool pods_known) const {
-  const auto found = memory_.find(entry.job->uid);
-  const auto* memory = found == memory_.end() ? nullptr : &found->second;
-  if (memory != nullptr && memory->report && memory->pods_known == pods_known &&
-      !inventory_.has_changed(entry.job->uid)) {
-    return memory->report;
+  Memory passing;
+  auto& memory = entry.archived ? passing : memory_[entry.job->uid];
+  if (!memory.report || memory.pods_known != pods_known || inventory_.has_changed(entry.job->uid)) {
+    const auto view = inventory_.view(entry);
+    const auto heads = count_heads(view);
+    memory.keep(report_on(entry.job, view, pods_known ? &heads : nullptr, memory.past, options_.pod_metrics),
+                pods_known);
   }
-  const auto view = inventory_.view(entry);
-  const auto heads = count_heads(view);
-  return std::make_shared<JobReport>(report_on(entry.job, view, pods_known ? &heads : nullptr,
-                                               memory != nullptr ? memory->past : Past(),
-                                               options_.pod_metrics));
+  return memory.report;
 }
 
 }  // namespace metrics

@@ -45,6 +45,12 @@ class Follower {
     Past past;
     std::optional<Instant> pending_since;
     std::optional<Instant> doubtful_since;
+
+    /// Scrapes in progress hold on to reports, so one is only replaced if it differs.
+    void keep(JobReport fresh, bool with_pods) {
+      if (!report || *report != fresh) report = std::make_shared<JobReport>(std::move(fresh));
+      pods_known = with_pods;
+    }
   };
 
   struct Visit {
@@ -71,7 +77,8 @@ class Follower {
   /// How long a failure waits for its pods to report: as long as it can, if its cause is to show within 10 s.
   Duration wait_for_pods_;
   bool crowded_ = false;
-  UidMap<Memory> memory_;
+  /// A scrape may need a report before its job is followed, and leaves it here for the next.
+  mutable UidMap<Memory> memory_;
 };
 
 }  // namespace metrics

@@ -108,6 +108,19 @@ TEST_CASE_FIXTURE(Watching, "the jobs of a kind that stays absent for a minute a
   CHECK(series().jobs.records.empty());
 }
 
+TEST_CASE_FIXTURE(Watching,
+                  "scrapes share a report, before and after its job is followed, until it differs") {
+  const auto report = [&] { return tracker.live_jobs().jobs.at(0); };
+  event(pytorch, job_in(running));
+  const auto first = report();
+  CHECK(report() == first);
+  wait(1s);
+  CHECK(report() == first);
+  event(pytorch, job_in(failed));
+  CHECK(report()->state == failed);
+  CHECK(first->state == running);
+}
+
 TEST_CASE_FIXTURE(Watching, "a cause waits for a pod that reports after its job is gone") {
   remove(pytorch, failed_trainer());
   wait(3s);
