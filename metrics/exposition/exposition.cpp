@@ -41,13 +41,6 @@ void append_label(Buffer& out, std::string_view label, std::string_view value) {
   out.resize(static_cast<std::size_t>(end - out.data()));
 }
 
-void append_subject(Buffer& out, const Kind& kind, const Symbol& job_namespace,
-                    std::optional<std::string_view> job_name) {
-  append_label(out, "job_namespace", *job_namespace);
-  if (*kind != pods_of_no_job) append_label(out, "framework", framework_of(kind));
-  if (job_name) append_label(out, "job_name", *job_name);
-}
-
 /// A run of one family's samples. prometheus-cpp writes the family's header. The samples, of which there can
 /// be a hundred thousand, are written here, in a fraction of its time.
 class Piece final : public Samples {
@@ -55,15 +48,20 @@ class Piece final : public Samples {
   explicit Piece(const Family& family) : family_(family) { lines_.reserve(piece_bytes + piece_bytes / 8); }
   [[nodiscard]] bool full() const { return lines_.size() >= piece_bytes; }
 
-  /// `labels` start each of the samples that follow, and must outlast those.
-  Piece& about(std::string_view labels) {
-    subject_ = labels;
+  Piece& about(const SeriesKey& series) { return about(series.kind, series.job_namespace); }
+  /// Jobs come sorted by series, so most have the same labels as the one before.
+  Piece& about(const Kind& kind, const Symbol& job_namespace) {
+    if (series_labels_.size() == 0 || kind != series_.kind || job_namespace != series_.job_namespace) {
+      series_ = {kind, job_namespace};
+      series_labels_.clear();
+      append_label(series_labels_, "job_namespace", *job_namespace);
+      if (*kind != pods_of_no_job) append_label(series_labels_, "framework", framework_of(kind));
+    }
     return *this;
   }
-  Piece& about(const SeriesKey& series, std::optional<std::string_view> job_name = {}) {
-    own_labels_.clear();
-    append_subject(own_labels_, series.kind, series.job_namespace, job_name);
-    return about({own_labels_.data(), own_labels_.size()});
+  Piece& named(std::string_view job_name) {
+    job_name_ = job_name;
+    return *this;
   }
 
   void add(Values labels, double value, const Labels& more) override {
@@ -94,11 +92,11 @@ class Piece final : public Samples {
 
  private:
   void start_line(std::string_view suffix, Values labels) {
-    const auto start = lines_.size();
-    lines_.resize(start + family_.name.size() + suffix.size() + 1 + subject_.size());
-    auto* end = std::ranges::copy(suffix, std::ranges::copy(family_.name, lines_.data() + start).out).out;
-    *end++ = '{';
-    std::ranges::copy(subject_, end);
+    lines_.append(family_.name);
+    lines_.append(suffix);
+    lines_.push_back('{');
+    lines_.append(series_labels_);
+    if (job_name_) append_label(lines_, "job_name", *job_name_);
     for (std::size_t i = 0; i < labels.size(); ++i) append_label(lines_, family_.labels.at(i), labels[i]);
   }
 
@@ -115,8 +113,9 @@ class Piece final : public Samples {
   }
 
   const Family& family_;
-  std::string_view subject_;
-  Buffer own_labels_;
+  SeriesKey series_;
+  Buffer series_labels_;
+  std::optional<std::string_view> job_name_;
   Buffer lines_;
 };
 
@@ -160,8 +159,6 @@ class Registered final : public Samples {
 /// Fills a piece from the subject `next` on. Each call returns whether the family is finished.
 struct Filler {
   const Snapshot& snapshot;
-  const std::vector<Exposition::Served>& jobs;
-  std::string_view labels;
   const Family& family;
   Piece& piece;
   std::size_t& next;
@@ -191,13 +188,15 @@ struct Filler {
                 [&](const auto& entry) { sample(entry.second, piece.about(entry.first)); });
   }
   bool operator()(const Family::OfJob& sample) {
-    return each(jobs, [&](const Exposition::Served& job) {
-      sample(*job.report, piece.about(labels.substr(job.start, job.size)));
+    return each(snapshot.live_jobs.jobs, [&](const ReportPtr& report) {
+      const auto& job = *report->job;
+      if (is_served(*report, snapshot))
+        sample(*report, piece.about(job.kind, job.job_namespace).named(job.name));
     });
   }
   bool operator()(const Family::OfIncident& sample) {
     return !snapshot.committed || each(snapshot.committed->incidents, [&](const Incident& one) {
-      if (!framework_of(one.series.kind).empty()) sample(one, piece.about(one.series, one.job_name));
+      if (!framework_of(one.series.kind).empty()) sample(one, piece.about(one.series).named(one.job_name));
     });
   }
   bool operator()(const Family::OfSurroundings& sample) {
@@ -215,25 +214,14 @@ struct Filler {
 }  // namespace
 
 Exposition::Exposition(std::shared_ptr<const Snapshot> snapshot)
-    : snapshot_(std::move(snapshot)), families_(families(snapshot_->options)) {
-  Buffer labels;
-  for (const auto& report : snapshot_->live_jobs.jobs) {
-    if (snapshot_->options.per_job == PerJob::none || !is_served(*report, *snapshot_)) continue;
-    labels.clear();
-    append_subject(labels, report->job->kind, report->job->job_namespace, report->job->name);
-    jobs_.push_back({report.get(), static_cast<std::uint32_t>(labels_.size()),
-                     static_cast<std::uint32_t>(labels.size())});
-    labels_.append(labels.data(), labels.size());
-  }
-}
+    : snapshot_(std::move(snapshot)), families_(families(snapshot_->options)) {}
 
 std::string Exposition::next() {
   std::string text;
   while (text.size() < piece_bytes && family_ < families_.size()) {
     Piece piece(families_[family_]);
     const bool finished =
-        std::visit(Filler{*snapshot_, jobs_, labels_, families_[family_], piece, subject_, text},
-                   families_[family_].sample);
+        std::visit(Filler{*snapshot_, families_[family_], piece, subject_, text}, families_[family_].sample);
     piece.write_to(text, !std::exchange(header_written_, !finished));
     if (finished) {
       ++family_;

@@ -18,19 +18,9 @@ class Exposition {
   /// Empty once everything has been written.
   [[nodiscard]] std::string next();
 
-  /// A job that is served, and where its labels lie in `labels_`.
-  struct Served {
-    const JobReport* report;
-    std::uint32_t start;
-    std::uint32_t size;
-  };
-
  private:
   std::shared_ptr<const Snapshot> snapshot_;
   std::vector<Family> families_;
-  std::vector<Served> jobs_;
-  /// Each job's labels start a dozen lines, so they are written once.
-  std::string labels_;
   std::size_t family_ = 0;
   /// The next of the current family's subjects.
   std::size_t subject_ = 0;

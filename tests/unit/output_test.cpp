@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <malloc.h>
 
 #include <set>
 #include <sstream>
@@ -75,6 +76,17 @@ TEST_CASE("all five counters appear together, and histograms are cumulative") {
   CHECK(mentions(
       text, R"(training_jobs_wait_seconds_bucket{job_namespace="team",framework="tensorflow",le="+Inf"} 3)"));
   CHECK(!mentions(text, "training_operator_"));
+}
+
+TEST_CASE("a scrape that stalls holds nothing for each job") {
+  const auto snapshot = std::make_shared<Snapshot>();
+  for (int i = 0; i < 20'000; ++i)
+    snapshot->live_jobs.jobs.push_back(report_of(job_in(JobState::running, std::to_string(i))));
+  const auto allocated = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
+  const auto before = allocated();
+  Exposition exposition(snapshot);
+  CHECK(!exposition.next().empty());
+  CHECK(allocated() < before + 100'000);
 }
 
 TEST_CASE("a family that spans many pieces has one header and every sample") {
