@@ -125,10 +125,10 @@ bool Follower::let_go(const Visit& visit) {
 /// the order of their creation times.
 Time Follower::horizon(Time seen_until) const { return seen_until - (crowded_ ? 10s : 300s); }
 
-ReportPtr Follower::report(const Inventory::JobEntry& entry, bool pods_known) const {
+ReportPtr Follower::report(const Inventory::JobEntry& entry, bool pods_known, bool renew) const {
   Memory passing;
   auto& memory = entry.archived ? passing : memory_[entry.job->uid];
-  if (!memory.report || memory.pods_known != pods_known || inventory_.has_changed(entry.job->uid)) {
+  if (!memory.report || memory.pods_known != pods_known || renew) {
     const auto view = inventory_.view(entry);
     const auto heads = count_heads(view);
     memory.keep(report_on(entry.job, view, pods_known ? &heads : nullptr, memory.past, options_.pod_metrics),

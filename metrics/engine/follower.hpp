@@ -32,8 +32,8 @@ class Follower {
   void forget_all() { memory_.clear(); }
 
   [[nodiscard]] std::size_t followed() const { return memory_.size(); }
-  /// The last report, unless something has changed since.
-  [[nodiscard]] ReportPtr report(const Inventory::JobEntry& entry, bool pods_known) const;
+  /// The last report. It is made again if there is none, or if `renew`.
+  [[nodiscard]] ReportPtr report(const Inventory::JobEntry& entry, bool pods_known, bool renew) const;
   /// The creation time up to which jobs may be retired.
   [[nodiscard]] Time horizon(Time seen_until) const;
 

@@ -232,8 +232,10 @@ void Tracker::follow_changes(const Now& now, bool at_once) {
     take_changed();
   }
   slice_ = std::max({slice_, jobs_at_once_, due_.size() / 4 + 1});
+  // Paying for many jobs takes as long as a slice does, and so gets a tick of its own.
+  const bool full_slice = resumes && due_.size() > jobs_at_once_ / 2;
   follow_due(at_once ? SIZE_MAX : slice_);
-  if (!due_.empty()) return;
+  if (!due_.empty() || (full_slice && !at_once)) return;
   slice_ = 0;
   // What has changed meanwhile is only taken in one go if a meter waits for it. During a list, that is every
   // job.

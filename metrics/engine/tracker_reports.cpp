@@ -59,6 +59,8 @@ LiveJobs Tracker::live_jobs(bool with_archived) const {
     if (visible_feed(entry.first))
       live.current.emplace_hint(live.current.end(), entry.first, Per<JobState, std::uint64_t>());
   }
+  // During a list every job has changed. Past a slice of them, a report is left until its job is followed.
+  std::size_t renewed = 0;
   for (const auto& [key, of_series] : inventory_.by_series()) {
     const auto id = visible_feed(key);
     if (!id) continue;
@@ -67,13 +69,14 @@ LiveJobs Tracker::live_jobs(bool with_archived) const {
     for (const auto* entry : of_series.current) {
       if (entry->gone) continue;
       ++states[entry->state];
-      live.jobs.push_back(follower_.report(*entry, pods_known));
+      const bool renew = inventory_.has_changed(entry->job->uid) && renewed++ < jobs_at_once_;
+      live.jobs.push_back(follower_.report(*entry, pods_known, renew));
     }
   }
   if (!with_archived) return live;
   for (const auto& [uid, entry] : inventory_.jobs()) {
     const auto id = entry.archived ? visible_feed(entry.job->series()) : std::nullopt;
-    if (id) live.jobs.push_back(follower_.report(entry, board_.pods_known(*id)));
+    if (id) live.jobs.push_back(follower_.report(entry, board_.pods_known(*id), false));
   }
   return live;
 }

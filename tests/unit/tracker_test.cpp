@@ -121,6 +121,20 @@ TEST_CASE_FIXTURE(Watching,
   CHECK(first->state == running);
 }
 
+TEST_CASE("a scrape renews one slice of the reports, and ticks the rest") {
+  Watching cluster({.jobs_at_once = 2});
+  const auto suspended_jobs = [&] {
+    return std::ranges::count(cluster.tracker.live_jobs().jobs, suspended, &JobReport::state);
+  };
+  for (const auto state : {running, suspended}) {
+    cluster.wait(3s);
+    for (const auto* name : {"a", "b", "c", "d", "e"}) cluster.event(cluster.pytorch, job_in(state, name));
+  }
+  CHECK(suspended_jobs() == 2);
+  cluster.wait(1500ms);
+  CHECK(suspended_jobs() == 5);
+}
+
 TEST_CASE_FIXTURE(Watching, "a cause waits for a pod that reports after its job is gone") {
   remove(pytorch, failed_trainer());
   wait(3s);
