@@ -67,8 +67,8 @@ def churn() -> None:
     with running(resting) as (replay, exporter, _):
         for passed in (0, passing, 2 * passing):
             come_and_go(replay, range(resting + max(passed - passing, 0), resting + passed))
-            # A deleted pod is remembered for 90 s, and freed memory is handed back every 30 s.
-            time.sleep(135 if passed else 35)
+            # A deleted pod is remembered for 90 s. What is freed then goes back in steps, 30 s apart.
+            time.sleep(180 if passed else 35)
             scrape = exporter.scrape()
             if scrape.counters()["deleted"] != passed:
                 raise RuntimeError("the exporter did not count every deletion")
