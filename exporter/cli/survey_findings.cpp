@@ -228,8 +228,9 @@ void Survey::hand_over_evidence(Findings& findings) {
   }
   for (const auto& kind : kind_specs()) {
     const auto unlisted = [&](const Scope& scope) { return scope.kind == kind.id; };
-    if (seen_kinds_.contains(kind.id) && !absent_.contains(kind.id) &&
-        std::ranges::none_of(unlisted_, unlisted))
+    // A job's pods are only known with its children, of which there are none if their kind is not installed.
+    const bool telling = !absent_.contains(kind.id) || !kind.child_of.empty();
+    if (seen_kinds_.contains(kind.id) && telling && std::ranges::none_of(unlisted_, unlisted))
       findings.known_kinds.push_back(&kind);
   }
 }

@@ -1,0 +1,84 @@
+"""Each saved situation, served by a real API server, gets the verdict that its file gets."""
+
+import contextlib
+import json
+import re
+from datetime import UTC, datetime
+
+import pytest
+
+from testbed import kinds
+from testbed.control_plane import ControlPlane
+from testbed.processes import ROOT, run, wait_for
+from tests.e2e.team import command
+
+SAVED = ROOT / "tests/fixtures/saved"
+WITHOUT_A_JOB = {
+    "finished-pod-of-a-deleted-job-holds-nothing",
+    "pods-outlive-their-job",
+    "unsupported-version",
+}
+TIME = re.compile(r'(?<=")\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?=[.\d]*Z")')
+VERDICT = ("state", "replicas", "accelerators", "problems", "failure", "waiting", "interruptions")
+BUILT_IN = {"v1", "apps/v1", "batch/v1", "resource.k8s.io/v1"}
+
+
+@pytest.fixture(scope="module")
+def own_plane():
+    with ControlPlane() as plane:
+        yield plane
+
+
+def ending_now(text):
+    shift = datetime.now(UTC).replace(tzinfo=None) - datetime.fromisoformat(max(TIME.findall(text)))
+    return TIME.sub(lambda at: (datetime.fromisoformat(at[0]) + shift).isoformat(timespec="seconds"), text)
+
+
+@contextlib.contextmanager
+def served(plane, objects):
+    """They go straight into etcd, since the API server would give them new UIDs and times."""
+    etcd = ("etcdctl", f"--endpoints={plane.etcd_url}")
+    with contextlib.ExitStack() as undo:
+        for name, version in {(one["kind"], one["apiVersion"]) for one in objects}:
+            if version not in BUILT_IN:
+                kinds.install(plane.api, kinds.Kind(name, version))
+                undo.callback(kinds.uninstall, plane.api, kinds.Kind(name, version))
+        for one in objects:
+            kind, metadata = kinds.Kind(one["kind"], one["apiVersion"]), one["metadata"]
+            metadata.pop("resourceVersion", None)
+            if kind.name == "Node":
+                key, path = "minions", "/api/v1/nodes"
+            else:
+                namespace = metadata.setdefault("namespace", "default")
+                group = "" if kind.api_version in BUILT_IN else kind.api_version.split("/")[0] + "/"
+                key, path = f"{group}{kind.plural}/{namespace}", kind.collection(namespace)
+                if not plane.api.exists(f"/api/v1/namespaces/{namespace}"):
+                    plane.new_namespace(namespace)
+            key, path = f"/registry/{key}/{metadata['name']}", f"{path}/{metadata['name']}"
+            run(*etcd, "put", key, input=json.dumps(one))
+            undo.callback(run, *etcd, "del", key)
+            wait_for(lambda path=path: plane.api.exists(path), path)
+        yield
+
+
+def verdict(job, *source):
+    done = command("explain", f"{job['namespace']}/{job['name']}", "-o", "json", *source, text=True)
+    assert done.returncode == 0, done.stderr
+    told = json.loads(done.stdout)
+    return {key: told[key] for key in VERDICT}
+
+
+@pytest.mark.parametrize("name", sorted({file.stem for file in SAVED.glob("*-*.json")} - WITHOUT_A_JOB))
+def test_explain_gives_a_files_verdict_from_a_cluster_and_from_what_it_saves(own_plane, name, tmp_path):
+    file, saved = tmp_path / "file.json", tmp_path / "saved.json"
+    file.write_text(ending_now((SAVED / f"{name}.json").read_text()))
+    jobs = json.loads(command("inspect", "-o", "json", file).stdout)["jobs"]
+    assert jobs
+    with served(own_plane, json.loads(file.read_text())["items"]):
+        for job in jobs:
+            wanted = verdict(job, "-f", file)
+            if name == "ray-stopped-is-no-success":
+                # A file without pods cannot say that there are none, and a cluster can.
+                wanted |= {"problems": [], "accelerators": {}}
+            assert verdict(job, f"--kubeconfig={own_plane.kubeconfig()}", "--save", saved) == wanted
+            assert verdict(job, "-f", saved) == wanted
