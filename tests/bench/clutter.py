@@ -35,7 +35,7 @@ def finished() -> None:
         report(what, f"{none[what]:>11.1f} {many[what]:>11.1f}")
     report("Peak memory", f"{many['Peak memory, MiB']:.1f} MiB", "<= 192", many["Peak memory, MiB"] <= 192)
     for what in ("Scrape, ms", "Ledger, KiB"):
-        report(f"Growth of: {what}", f"{many[what] / none[what]:.2f}")
+        report(f"Growth of: {what}", f"{many[what] / none[what]:.2f}", "<= 1", many[what] <= none[what])
 
 
 def storm() -> None:
