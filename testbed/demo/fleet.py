@@ -1,5 +1,6 @@
 """The demo's nodes, and what happens to them. Each story returns what it adds to the five counters."""
 
+import time
 from collections.abc import Callable
 
 from testbed.api import Api
@@ -28,13 +29,19 @@ def remove(job: Stored) -> None:
 
 def bad_node(api: Api) -> Counts:
     """gpu-17 was first to fail in five jobs, which are gone. It is suspect."""
-    for number in range(5):
-        job = Job(api, NAMESPACES[number % 2], f"sweep-{number}", roles={"Worker": 16}, gpus=1)
-        nodes = [*SPOT_NODES[:number], "gpu-17", *SPOT_NODES[number:]]
-        pods = [job.pod("Worker", index, node).running() for index, node in enumerate(nodes)]
+    jobs = [Job(api, NAMESPACES[n % 2], f"sweep-{n}", roles={"Worker": 16}, gpus=1) for n in range(5)]
+    for number, job in enumerate(jobs):
+        for index, node in enumerate([*SPOT_NODES[:number], "gpu-17", *SPOT_NODES[number:]]):
+            job.pod("Worker", index, node).running()
         job.run()
-        pods[number].exited(134)
-        remove(job.fail())
+    time.sleep(1)  # A pod that started in the second of a failure could be a replacement.
+    for number, job in enumerate(jobs):
+        first = job.pods[number].exited(134)
+        job.fail()
+        for peer in job.pods:
+            if peer is not first:
+                peer.exited(143)
+        remove(job)
     return {"created": 5, "failed": 5, "deleted": 5}
 
 
