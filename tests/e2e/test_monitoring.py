@@ -173,6 +173,9 @@ def test_every_query_of_every_dashboard_has_data_in_the_demo(lone_team, tmp_path
     time.sleep(2)
     pod.exited(1).delete()
     shaky.pod("Master").running()
+    # The panel of suspects takes a sample on each whole minute.
+    wait_for(lambda: prometheus.query("training_node_suspect"), "a suspect", 30)
+    time.sleep(60 - time.time() % 60)
 
     assert len(DASHBOARDS) == 4
     panels = {
