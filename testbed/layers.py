@@ -16,7 +16,10 @@ LAYERS = [
         for name in ("model", "kinds", "cluster", "ledger", "rules", "meter", "store", "engine", "exposition")
     ),
     "metrics/summary",
-    *(f"exporter/{name}" for name in ("options", "render", "log", "client", "web", "serve", "cli")),
+    *(
+        f"exporter/{name}"
+        for name in ("options", "render", "log", "client", "gather", "story", "web", "serve", "cli")
+    ),
     "exporter",
 ]
 # The rules do no I/O, and only the readers and the summaries see JSON.

@@ -2,7 +2,7 @@
 #include <set>
 
 #include "exporter/cli/commands.hpp"
-#include "exporter/cli/gather.hpp"
+#include "exporter/gather/gather.hpp"
 #include "exporter/render/text.hpp"
 
 namespace exporter {

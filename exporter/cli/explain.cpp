@@ -5,10 +5,11 @@
 #include <iostream>
 
 #include "exporter/cli/commands.hpp"
-#include "exporter/cli/gather.hpp"
+#include "exporter/cli/output.hpp"
 #include "exporter/cli/save.hpp"
-#include "exporter/cli/story.hpp"
+#include "exporter/gather/gather.hpp"
 #include "exporter/render/text.hpp"
+#include "exporter/story/story.hpp"
 #include "metrics/summary/job_json.hpp"
 #include "metrics/summary/restored.hpp"
 

@@ -8,7 +8,7 @@
 #include <boost/asio/io_context.hpp>
 
 #include "exporter/cli/export.hpp"
-#include "exporter/cli/gather.hpp"
+#include "exporter/gather/gather.hpp"
 #include "kubeapi/base/base64.hpp"
 
 namespace exporter {

@@ -4,10 +4,11 @@
 #include <iostream>
 
 #include "exporter/cli/commands.hpp"
-#include "exporter/cli/gather.hpp"
 #include "exporter/cli/gather_books.hpp"
 #include "exporter/cli/inspect_output.hpp"
+#include "exporter/cli/output.hpp"
 #include "exporter/cli/save.hpp"
+#include "exporter/gather/gather.hpp"
 #include "exporter/render/text.hpp"
 #include "json/writer.hpp"
 #include "metrics/exposition/exposition.hpp"

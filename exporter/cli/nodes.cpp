@@ -3,7 +3,8 @@
 #include <iostream>
 
 #include "exporter/cli/commands.hpp"
-#include "exporter/cli/gather.hpp"
+#include "exporter/cli/output.hpp"
+#include "exporter/gather/gather.hpp"
 #include "exporter/render/figures.hpp"
 #include "json/writer.hpp"
 #include "metrics/summary/bill.hpp"

@@ -1,27 +1,11 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <vector>
 
+#include "exporter/gather/note.hpp"
+
 namespace exporter {
-
-enum class About : std::uint8_t {
-  /// The input as a whole.
-  input,
-  /// Live jobs or their pods are left out.
-  jobs,
-  /// Reasons may be less exact.
-  evidence,
-  history,
-  ledger,
-};
-
-/// A remark on standard error. Each command shows those that are about what it prints.
-struct Note {
-  About about;
-  std::string text;
-};
 
 /// The texts of the notes that are about one of `subjects`.
 [[nodiscard]] std::vector<std::string> notes_about(const std::vector<Note>& notes,

@@ -5,8 +5,8 @@
 #include <cstring>
 #include <fstream>
 
-#include "exporter/cli/story.hpp"
 #include "exporter/render/history_file.hpp"
+#include "exporter/story/story.hpp"
 #include "json/writer.hpp"
 #include "kubeapi/base/base64.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "exporter/cli/cluster_snapshot.hpp"
+#include "exporter/gather/cluster_snapshot.hpp"
 
 namespace exporter {
 

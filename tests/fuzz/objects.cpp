@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "exporter/cli/inspect_output.hpp"
-#include "exporter/cli/story.hpp"
+#include "exporter/story/story.hpp"
 #include "json/documents.hpp"
 #include "metrics/exposition/exposition.hpp"
 #include "metrics/meter/meter.hpp"

@@ -2,8 +2,8 @@
 
 #include <system_error>
 
-#include "exporter/cli/gather.hpp"
 #include "exporter/client/cluster.hpp"
+#include "exporter/gather/gather.hpp"
 #include "json/documents.hpp"
 #include "kubeapi/base/file.hpp"
 

@@ -1,4 +1,4 @@
-#include "exporter/cli/story.hpp"
+#include "exporter/story/story.hpp"
 
 #include <fmt/core.h>
 

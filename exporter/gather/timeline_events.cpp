@@ -1,4 +1,4 @@
-#include "exporter/cli/timeline_events.hpp"
+#include "exporter/gather/timeline_events.hpp"
 
 #include <fmt/core.h>
 

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "exporter/cli/cluster_snapshot.hpp"
 #include "exporter/client/cluster.hpp"
+#include "exporter/gather/cluster_snapshot.hpp"
 
 /// Where the command line's objects come from: saved files, or the live cluster. Broken input is a
 /// `UsageError`, and a cluster that cannot be read a `std::runtime_error`.

@@ -5,9 +5,9 @@
 
 #include <boost/asio/io_context.hpp>
 
-#include "exporter/cli/gather.hpp"
 #include "exporter/client/cluster.hpp"
 #include "exporter/client/connections.hpp"
+#include "exporter/gather/gather.hpp"
 #include "exporter/render/history_file.hpp"
 #include "json/parser.hpp"
 #include "kubeapi/base/url.hpp"

@@ -7,8 +7,8 @@
 #include <tuple>
 #include <vector>
 
-#include "exporter/cli/output.hpp"
-#include "exporter/cli/timeline_events.hpp"
+#include "exporter/gather/note.hpp"
+#include "exporter/gather/timeline_events.hpp"
 #include "exporter/options/options.hpp"
 #include "json/node.hpp"
 #include "metrics/cluster/queue_order.hpp"

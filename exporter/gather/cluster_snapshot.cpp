@@ -1,6 +1,6 @@
 // Takes in the objects of a snapshot.
 
-#include "exporter/cli/cluster_snapshot.hpp"
+#include "exporter/gather/cluster_snapshot.hpp"
 
 #include <fmt/core.h>
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "exporter/cli/cluster_snapshot.hpp"
+#include "exporter/gather/cluster_snapshot.hpp"
 
 /// The story that `explain` prints, and its parts.
 namespace exporter {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "exporter/cli/cluster_snapshot.hpp"
+#include "exporter/gather/cluster_snapshot.hpp"
 #include "exporter/render/text.hpp"
 #include "metrics/ledger/cost.hpp"
 #include "metrics/rules/failures.hpp"

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace exporter {
+
+enum class About : std::uint8_t {
+  /// The input as a whole.
+  input,
+  /// Live jobs or their pods are left out.
+  jobs,
+  /// Reasons may be less exact.
+  evidence,
+  history,
+  ledger,
+};
+
+/// A remark on standard error. Each command shows those that are about what it prints.
+struct Note {
+  About about;
+  std::string text;
+};
+
+}  // namespace exporter
