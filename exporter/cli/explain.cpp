@@ -88,7 +88,7 @@ int run(const ExplainOptions& options) {
   const auto& summary = findings.jobs.front();
   if (!options.save.empty()) save(options.save, findings);
   if (options.output == "table") {
-    std::cout << story_of(summary, findings, options, wants_colour());
+    std::cout << story_text(story_of(summary, findings, options), wants_colour());
   } else {
     print_structured(to_json(summary), options.output);
   }

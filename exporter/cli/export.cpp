@@ -69,7 +69,7 @@ std::size_t export_month(metrics::BookCopy& book, metrics::Time month, const fs:
       [&](const metrics::Statement& page) {
         if (fs::exists(file_of(page))) return;
         write_rows_of(book, page, folder);
-        write_whole(file_of(page), encode_volume({book.identity, {packed(page)}}), false);
+        write_whole(file_of(page), metrics::encode_volume({book.identity, {packed(page)}}), false);
         ++written;
       });
   if (read.sums.pages.empty()) return written;

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <sstream>
 
 #include "exporter/render/figures.hpp"
 #include "exporter/render/meanings.hpp"
@@ -14,60 +13,38 @@ namespace {
 
 using namespace metrics;
 
-constexpr std::size_t width = 100;
 constexpr std::size_t max_groups = 7;
-constexpr std::size_t max_message_lines = 5;
 constexpr std::size_t max_moments = 12;
 
-enum class Tone : std::uint8_t { heading = 1, bad = 31, good = 32, pending = 33 };
-
-/// Words in lines of at most `room` bytes.
-std::vector<std::string> wrap(const std::string& text, std::size_t room) {
-  std::vector<std::string> lines;
-  std::istringstream input(text);
-  for (std::string paragraph; std::getline(input, paragraph);) {
-    std::istringstream words(paragraph);
-    bool fresh = true;
-    for (std::string word; words >> word; fresh = false) {
-      if (fresh || lines.back().size() + word.size() >= room) lines.emplace_back();
-      lines.back().append(lines.back().empty() ? "" : " ").append(word, 0, 2 * room);
-    }
-  }
-  return lines;
-}
-
-class Story {
+class Narrator {
  public:
-  Story(const JobSummary& summary, const Findings& findings, bool colour)
+  Narrator(const JobSummary& summary, const Findings& findings)
       : summary_(summary),
         findings_(findings),
         report_(summary.present()),
         view_(findings.view_of(summary)),
         job_(view_.job),
         moments_(timeline_of(summary, findings)),
-        now_(findings.now),
-        colour_(colour) {}
+        now_(findings.now) {}
 
-  std::string tell(const Options& options) && {
+  Story tell(const Options& options) && {
     tell_state();
     tell_why();
     tell_replicas();
     tell_timeline();
     tell_advice();
-    text_ += fmt::format("{} {}\n", painted("Next:", Tone::heading),
-                         printable(next_command(summary_, view_, options)));
-    return std::move(text_);
+    story_.push_back({Part::command, "Next:", next_command(summary_, view_, options), Tone::heading});
+    return std::move(story_);
   }
 
  private:
-  [[nodiscard]] std::string painted(std::string_view text, Tone tone) const {
-    return colour_ ? fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(tone), printable(text))
-                   : printable(text);
-  }
+  using Part = Passage::Part;
+
   [[nodiscard]] std::string since(Stamp time, std::string_view lead) const {
     return time ? fmt::format("{}{} ({} ago)", lead, json::time_text(*time), age_text(*time, now_)) : "";
   }
-  void line(std::string_view text) { (text_ += printable(text)) += '\n'; }
+  void line(std::string text) { story_.push_back({Part::line, {}, std::move(text)}); }
+  void detail(std::string text) { story_.push_back({Part::detail, {}, std::move(text)}); }
 
   void tell_state() {
     const auto& job = summary_.job;
@@ -78,10 +55,10 @@ class Story {
                                                                                    : Tone::pending;
     const auto entered = job_.state_since.or_else(summary_.completed)
                              .or_else(state == JobState::created ? job.created : Stamp());
-    text_ += fmt::format(
-        "{}\nState: {}{}\n",
-        painted(fmt::format("{} {}/{}", *job.kind, *job.job_namespace, job.name), Tone::heading),
-        painted(name(state), tone), entered ? since(entered, " since ") : since(job.created, ", created "));
+    story_.push_back(
+        {Part::title, fmt::format("{} {}/{}", *job.kind, *job.job_namespace, job.name), {}, Tone::heading});
+    story_.push_back({Part::state, std::string(name(state)),
+                      entered ? since(entered, " since ") : since(job.created, ", created "), tone});
     if (summary_.deleted) line("It has been deleted, and this is what was kept of it.");
     if (was_restored(summary_)) line("It was restored from a backup after it had ended.");
     if (!summary_.queue.empty()) line("Queue: " + summary_.queue);
@@ -93,23 +70,17 @@ class Story {
     }
   }
 
-  /// Kubernetes' own words, cut to a few lines. The last lines of a log say most.
-  void quote(const std::string& message, std::string_view indent, bool from_the_end = false) {
-    auto lines = wrap(message, width - 2 - indent.size());
-    if (lines.size() > max_message_lines) {
-      if (from_the_end) lines.erase(lines.begin(), lines.end() - max_message_lines);
-      lines.resize(max_message_lines);
-      from_the_end ? lines.front().insert(0, "... ") : lines.back() += " ...";
-    }
-    for (const auto& one : lines) line(fmt::format("{}> {}", indent, one));
+  void quote(const std::string& message, bool from_the_end = false) {
+    if (!message.empty())
+      story_.push_back({.part = Part::quote, .text = message, .from_the_end = from_the_end});
   }
 
   void place(const std::string& pod, const Symbol& node, const std::string& more) {
-    if (!pod.empty()) line(fmt::format("  Pod {}{}{}", pod, node.empty() ? "" : " on node " + *node, more));
+    if (!pod.empty()) detail(fmt::format("Pod {}{}{}", pod, node.empty() ? "" : " on node " + *node, more));
   }
 
   void heading(std::string_view title, Tone tone, std::string_view reason, std::string_view meaning) {
-    text_ += fmt::format("\n{} {}\n", painted(fmt::format("{} ({}):", title, reason), tone), meaning);
+    story_.push_back({Part::heading, fmt::format("{} ({}):", title, reason), std::string(meaning), tone});
   }
 
   /// The timeline has most messages, and none is said twice.
@@ -117,15 +88,15 @@ class Story {
     const auto has_it = [&](const Moment& one) {
       return one.event.message.find(message) != std::string::npos;
     };
-    if (std::ranges::none_of(moments_, has_it)) quote(message, "  ", from_the_end);
+    if (std::ranges::none_of(moments_, has_it)) quote(message, from_the_end);
   }
 
   void tell_memory_limit(const std::string& pod_name) {
     const auto* failure = oom_of(pod_name, view_);
     if (failure == nullptr) return;
-    line(failure->memory_limit.empty()
-             ? "  Its container has no memory limit, so its node ran out of main memory"
-             : "  Its container went past its limit of " + *failure->memory_limit + " of main memory");
+    detail(failure->memory_limit.empty()
+               ? "Its container has no memory limit, so its node ran out of main memory"
+               : "Its container went past its limit of " + *failure->memory_limit + " of main memory");
   }
 
   [[nodiscard]] bool is_suspect(const PodFailure& failure) const {
@@ -136,27 +107,27 @@ class Story {
   /// Says whether the node may be to blame.
   void tell_node(const PodFailure& failure) {
     const bool suspect = is_suspect(failure);
-    if (suspect) line("  Its node is suspect, so the job may not be to blame: see kubectl training nodes");
+    if (suspect) detail("Its node is suspect, so the job may not be to blame: see kubectl training nodes");
     const auto* found = findings_.inventory->node_index().find(failure.node);
     if (found == nullptr) return;
     if (found->fault.empty()) {
-      if (failure.cause != Cause::node && !suspect) line("  Its node reports no fault");
+      if (failure.cause != Cause::node && !suspect) detail("Its node reports no fault");
       return;
     }
-    line(fmt::format("  Its node {} the fault {}{}", failure.cause == Cause::node ? "has" : "also has",
-                     *found->fault->reason, since(found->fault->since, ", since ")));
-    quote(found->fault->message, "  ");
+    detail(fmt::format("Its node {} the fault {}{}", failure.cause == Cause::node ? "has" : "also has",
+                       *found->fault->reason, since(found->fault->since, ", since ")));
+    quote(found->fault->message);
   }
 
   void tell_place(const QueuePlace& place) {
-    line(fmt::format("  Place in its queue: {} of {} that can be seen{}", place.position, place.seen,
-                     place.ahead.empty() ? "" : ". Those ahead ask for " + accelerators_text(place.ahead)));
+    detail(fmt::format("Place in its queue: {} of {} that can be seen{}", place.position, place.seen,
+                       place.ahead.empty() ? "" : ". Those ahead ask for " + accelerators_text(place.ahead)));
     const auto* queue = findings_.inventory->find_queue(place.queue);
     if (queue != nullptr && queue->pending > place.seen)
-      line(fmt::format("  The queue has {} in all. With -A, those of other namespaces count too",
-                       queue->pending));
+      detail(fmt::format("The queue has {} in all. With -A, those of other namespaces count too",
+                         queue->pending));
     if (queue != nullptr && queue->strict && place.position > 1)
-      line("  The queue is StrictFIFO, so nothing is admitted before those ahead are");
+      detail("The queue is StrictFIFO, so nothing is admitted before those ahead are");
   }
 
   void tell_why() {
@@ -174,13 +145,13 @@ class Story {
                                : " failed first");
       tell_memory_limit(failure->pod);
       tell_node(*failure);
-      if (job_.tags->complaint == "ApplicationStopped") line("  Somebody stopped its application in Ray");
+      if (job_.tags->complaint == "ApplicationStopped") detail("Somebody stopped its application in Ray");
       quote_if_new(failure->message, failure->exit_code.has_value());
     }
     if (const auto* waiting = report_.waiting()) {
       heading("Waiting", Tone::pending, name(waiting->reason), meaning_of(*waiting));
-      if (report_.accelerators_held() > 0) line("  It runs, and waits to grow");
-      if (waiting->since) line(since(waiting->since, "  Since "));
+      if (report_.accelerators_held() > 0) detail("It runs, and waits to grow");
+      if (waiting->since) detail(since(waiting->since, "Since "));
       if (waiting->place) tell_place(*waiting->place);
       quote_if_new(waiting->message);
     }
@@ -188,8 +159,8 @@ class Story {
     for (const auto& problem : report_.problems()) {
       heading(name(problem.kind), Tone::bad, *problem.reason, problem_meanings[problem.kind]);
       if (*problem.reason == "MissingContainer")
-        line(fmt::format("  Its main container must be called {}", framework_of(job_.kind)));
-      if (!problem.detail.empty()) line("  " + problem.detail);
+        detail(fmt::format("Its main container must be called {}", framework_of(job_.kind)));
+      if (!problem.detail.empty()) detail(problem.detail);
       if (previous == nullptr || previous->pod != problem.pod) {
         place(problem.pod, problem.node,
               (problem.container.empty() ? "" : ", container " + *problem.container) +
@@ -222,7 +193,7 @@ class Story {
   }
 
   void tell_calm() {
-    text_ += '\n';
+    story_.push_back({Part::gap});
     if (summary_.deleted || summary_.state == JobState::succeeded) {
       line(summary_.state == JobState::succeeded ? "It has succeeded."
                                                  : "It was deleted before it had finished.");
@@ -242,7 +213,7 @@ class Story {
 
   void tell_timeline() {
     if (moments_.empty()) return;
-    text_ += fmt::format("\n{}\n", painted("Timeline:", Tone::heading));
+    story_.push_back({Part::heading, "Timeline:", {}, Tone::heading});
     // The first trouble is often the cause, and the last is how things stand. Other events are left out
     // first.
     auto left_out = moments_.size();
@@ -252,39 +223,37 @@ class Story {
       moments_.erase(moments_.begin() + max_moments / 2, moments_.end() - max_moments / 2);
     left_out -= moments_.size();
     for (const auto& [event, others] : moments_) {
-      text_ +=
-          fmt::format("  {}  {}  {}\n", event.at ? json::time_text(*event.at) : "at an unknown time  ",
-                      event.bad ? painted(event.reason, Tone::bad) : printable(event.reason),
-                      printable(fmt::format("{} {}{}{}", event.kind, event.name,
-                                            others > 0 ? fmt::format(" and {} more", others) : "",
-                                            event.count > 1 ? fmt::format(", {} times", event.count) : "")));
-      quote(event.message, "    ",
-            event.message.find('\n') + 1 < event.message.size() &&
-                event.message.find('\n') != std::string::npos);
+      story_.push_back({Part::moment,
+                        event.reason,
+                        fmt::format("{} {}{}{}", event.kind, event.name,
+                                    others > 0 ? fmt::format(" and {} more", others) : "",
+                                    event.count > 1 ? fmt::format(", {} times", event.count) : ""),
+                        event.bad ? Tone::bad : Tone::plain,
+                        {event.at ? json::time_text(*event.at) : "at an unknown time"}});
+      quote(event.message, event.message.find('\n') < event.message.size() - 1);
     }
-    if (left_out > 0) line(fmt::format("  and {} more, which are left out", left_out));
+    if (left_out > 0) detail(fmt::format("and {} more, which are left out", left_out));
   }
 
   void tell_advice() {
     const auto text =
         advice_for(summary_, view_, moments_, summary_.failure && is_suspect(*summary_.failure));
-    text_ += '\n';
-    if (text.empty()) return;
-    text_ += painted("What to do:", Tone::heading) + '\n';
-    for (const auto& one : wrap(text + '.', width - 2)) line("  " + one);
+    story_.push_back(text.empty() ? Passage{Part::gap}
+                                  : Passage{Part::heading, "What to do:", {}, Tone::heading});
+    if (!text.empty()) story_.push_back({Part::advice, {}, text + '.'});
   }
 
   void tell_replicas() {
     auto groups = report_.diagnosis ? group_replicas(view_) : std::vector<ReplicaGroup>();
     if (groups.empty()) return;
     const auto counts = report_.desired_replicas
-                            ? fmt::format(" {} of {} run, {} required", report_.running_replicas.value_or(0),
+                            ? fmt::format("{} of {} run, {} required", report_.running_replicas.value_or(0),
                                           *report_.desired_replicas, report_.required_replicas.value_or(0))
                             : "";
-    text_ += fmt::format("\n{}{}\n", painted("Replicas:", Tone::heading), counts);
+    story_.push_back({Part::heading, "Replicas:", counts, Tone::heading});
     std::int64_t left_out = 0;
     for (; groups.size() > max_groups; groups.pop_back()) left_out += groups.back().count;
-    std::vector<Row> rows;
+    const auto unwell = report_.waiting() != nullptr ? Tone::pending : Tone::bad;
     for (const auto& group : groups) {
       auto where =
           group.example == nullptr
@@ -292,17 +261,11 @@ class Story {
               : group.example->name + (group.example->node.empty() ? "" : " on " + *group.example->node);
       if (group.example != nullptr && group.count > 1) where += fmt::format(" and {} more", group.count - 1);
       if (group.nodes.size() > 1) where += fmt::format(", on {} nodes", group.nodes.size());
-      rows.push_back({std::to_string(group.count), *group.role, group.status, where});
+      story_.push_back({.part = Part::replicas,
+                        .tone = group.well ? Tone::plain : unwell,
+                        .cells = {std::to_string(group.count), *group.role, group.status, where}});
     }
-    std::istringstream table(text_table(std::move(rows)));
-    for (const auto& group : groups) {
-      std::string row;
-      std::getline(table, row);
-      text_ += "  " +
-               (group.well ? row : painted(row, report_.waiting() != nullptr ? Tone::pending : Tone::bad)) +
-               '\n';
-    }
-    if (left_out > 0) line(fmt::format("  and {} in other conditions", left_out));
+    if (left_out > 0) detail(fmt::format("and {} in other conditions", left_out));
   }
 
   const JobSummary& summary_;
@@ -313,15 +276,13 @@ class Story {
   const Job& job_;
   std::vector<Moment> moments_;
   Time now_;
-  bool colour_;
-  std::string text_;
+  Story story_;
 };
 
 }  // namespace
 
-std::string story_of(const JobSummary& summary, const Findings& findings, const Options& options,
-                     bool colour) {
-  return Story(summary, findings, colour).tell(options);
+Story story_of(const JobSummary& summary, const Findings& findings, const Options& options) {
+  return Narrator(summary, findings).tell(options);
 }
 
 }  // namespace exporter

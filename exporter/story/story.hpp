@@ -5,13 +5,14 @@
 #include <vector>
 
 #include "exporter/gather/cluster_snapshot.hpp"
+#include "exporter/render/passage.hpp"
 
-/// The story that `explain` prints, and its parts.
+/// The story that `explain` and a job's page tell, and its parts.
 namespace exporter {
 
-/// The story is short however many pods the job has. With `colour`, it has terminal escapes.
-[[nodiscard]] std::string story_of(const metrics::JobSummary& summary, const Findings& findings,
-                                   const Options& options, bool colour);
+/// The story is short however many pods the job has.
+[[nodiscard]] Story story_of(const metrics::JobSummary& summary, const Findings& findings,
+                             const Options& options);
 
 /// Replicas of one role that are in the same condition.
 struct ReplicaGroup {

@@ -25,7 +25,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const auto snapshot = std::make_shared<metrics::Snapshot>();
   metrics::Ledger ledger({});
   for (const auto& summary : findings.jobs) {
-    static_cast<void>(to_json(summary) + exporter::story_of(summary, findings, options, false));
+    static_cast<void>(to_json(summary) + story_text(story_of(summary, findings, options), false));
     if (!summary.report) continue;
     const auto view = findings.view_of(summary);
     ledger.post(count_job(ledger.state(), view.job, {now, std::nullopt, size % 2 == 0}), now);
