@@ -13,6 +13,7 @@ BENCHMARKS = {
     "storm": clutter.storm,
     "churn": clutter.churn,
     "etcd": etcd.run,
+    "writes": etcd.with_gpus,
 }
 
 

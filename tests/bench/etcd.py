@@ -1,4 +1,4 @@
-"""What the exporter writes to a real etcd, and how soon a status write shows in a counter."""
+"""What the exporter writes to etcd, and how soon a status write shows in a counter."""
 
 import base64
 import contextlib
@@ -15,8 +15,10 @@ from testbed.control_plane import ControlPlane
 from testbed.exporter import OPTIMISED, Exporter
 from testbed.processes import Process, program
 from testbed.workloads import Job
-from tests.bench import objects, population
+from tests.bench import objects
 from tests.bench.measure import report
+from tests.bench.replay import Replay
+from tests.bench.scale import running
 
 JOBS = 1_000
 JOBS_WITH_GPUS = 10_000
@@ -74,7 +76,7 @@ def delays(exporters: dict[str, Exporter], jobs: list[Job], when: str, pause: fl
 
 @contextlib.contextmanager
 def one_for_each_interval(plane: ControlPlane) -> Iterator[dict[str, Exporter]]:
-    with contextlib.ExitStack() as running:
+    with contextlib.ExitStack() as started:
         exporters = {}
         for interval in INTERVALS:
             # Without per-job series, so that polling is quick enough to time by.
@@ -88,17 +90,43 @@ def one_for_each_interval(plane: ControlPlane) -> Iterator[dict[str, Exporter]]:
             exporters[interval] = Exporter(
                 plane.folder, f"--kubeconfig={plane.kubeconfig()}", *flags, command=[OPTIMISED]
             )
-            running.callback(exporters[interval].stop)
+            started.callback(exporters[interval].stop)
         for exporter in exporters.values():
             exporter.ready()
         time.sleep(30)
         yield exporters
 
 
-def end_one_a_second(plane: ControlPlane, jobs: list[population.Paths]) -> None:
-    for job, _ in jobs:
-        plane.api.patch(f"{job}/status", {"status": objects.job_status("Succeeded")})
+@contextlib.contextmanager
+def reporting_replayed_writes(replay: Replay, when: str) -> Iterator[None]:
+    before, began = replay.written_bytes.copy(), time.monotonic()
+    yield
+    minutes = (time.monotonic() - began) / 60
+    written: Counter[str] = Counter()
+    for path, size in (replay.written_bytes - before).items():
+        # Each namespace has a history of the same name.
+        written["/".join(path.split("/")[-2:])] += size
+    for name, size in (*sorted(written.items()), ("all", written.total())):
+        report(f"{when}: {name}", f"{size / 1024 / minutes:.0f} KiB a minute")
+
+
+def end_one_a_second(replay: Replay, numbers: range) -> None:
+    for number in numbers:
+        for pod in range(objects.PODS_PER_JOB):
+            replay.send_pod("DELETED", number * objects.PODS_PER_JOB + pod)
+        replay.send_job("MODIFIED", number, "Succeeded")
         time.sleep(1)
+
+
+def with_gpus() -> None:
+    with running(JOBS_WITH_GPUS) as (replay, _, _):
+        time.sleep(30)
+        with reporting_replayed_writes(replay, "With GPUs"):
+            time.sleep(120)
+        with reporting_replayed_writes(replay, "One ends a second, first minute"):
+            end_one_a_second(replay, range(60))
+        with reporting_replayed_writes(replay, "One ends a second, after it"):
+            end_one_a_second(replay, range(60, 180))
 
 
 def run() -> None:
@@ -110,12 +138,3 @@ def run() -> None:
             delays(exporters, jobs[:7], "Quiet", pause=7)
             with reporting_writes(plane, "Busy"):
                 delays(exporters, jobs[7:607], "Busy", pause=0.1)
-    with ControlPlane(kinds.PYTORCH) as plane:
-        holding = population.create(plane, JOBS_WITH_GPUS, pods_each=1)
-        with one_for_each_interval(plane):
-            with reporting_writes(plane, "With GPUs"):
-                time.sleep(120)
-            with reporting_writes(plane, "With GPUs, one ends a second: first minute"):
-                end_one_a_second(plane, holding[:60])
-            with reporting_writes(plane, "With GPUs, one ends a second: after it"):
-                end_one_a_second(plane, holding[60:150])

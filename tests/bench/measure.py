@@ -8,10 +8,13 @@ import yaml
 
 from testbed.processes import ROOT, Process
 
+# The options with which curl asks for gzip, as Prometheus does, and does not unpack the answer.
+GZIP = ("--header", "Accept-Encoding: gzip")
+
 
 def chart_flags() -> list[str]:
     """Those of a default install, but for the ledger's namespace."""
-    objects = yaml.safe_load_all((ROOT / "deploy/manifests/exporter.yaml").read_text())
+    objects = yaml.safe_load_all((ROOT / "deploy/manifests/base/exporter.yaml").read_text())
     [deployment] = (one for one in objects if one["kind"] == "Deployment")
     return [*deployment["spec"]["template"]["spec"]["containers"][0]["args"], "--state-namespace=default"]
 

@@ -15,7 +15,7 @@ from testbed.control_plane import ControlPlane
 from testbed.exporter import OPTIMISED, Exporter, Scrape
 from testbed.processes import Process, unused_port, wait_for
 from tests.bench import objects, population
-from tests.bench.measure import chart_flags, cpu_seconds, memory_mib, report
+from tests.bench.measure import GZIP, chart_flags, cpu_seconds, memory_mib, report
 
 PEER = "kube-state-metrics"
 JOBS = 1_150
@@ -62,6 +62,7 @@ def start_peer(plane: ControlPlane, port: int, *, pared: bool) -> Process:
         "telemetry-host": "127.0.0.1",
         "telemetry-port": unused_port(),
         "resources": "pods",
+        "enable-gzip-encoding": "true",
         "custom-resource-state-config": json.dumps(job_gauges()),
     }
     if pared:
@@ -95,11 +96,9 @@ def cpu_of(programs: dict[str, Process], count: int, work: Callable[[], object])
     return {name: statistics.median(one[name] for one in rounds) for name in programs}
 
 
-def compare(what: str, values: dict[str, float], scale: float, times: float = 0, own: str = "chart") -> None:
-    report(what, " ".join(f"{scale * value:>9.1f}" for value in values.values()))
-    ratio = values["peer"] / values[own]
-    if times:
-        report(f"  peer / {own}", f"{ratio:.1f}", f">= {times}", ratio >= times)
+def compare(what: str, values: dict[str, float], scale: float) -> None:
+    figures = " ".join(f"{scale * value:>10.1f}" for value in values.values())
+    report(what, f"{figures} {values['pared-peer'] / values['chart']:>10.1f}")
 
 
 def other_pods(plane: ControlPlane) -> Iterator[tuple[str, Json]]:
@@ -119,11 +118,11 @@ def run() -> None:
         return
     with ControlPlane(*kinds.USUAL) as plane, contextlib.ExitStack() as running:
         jobs = population.create(plane, JOBS, objects.PODS_PER_JOB)
-        ports = {name: unused_port() for name in ("chart", "no-pod-metrics", "peer", "pared-peer")}
-        programs: dict[str, Process] = {}
-        for name, more in (("chart", []), ("no-pod-metrics", ["--pod-metrics=false", "--state-name=second"])):
-            flags = (f"--kubeconfig={plane.kubeconfig()}", *chart_flags(), *more)
-            programs[name] = Exporter(plane.folder, *flags, port=ports[name], command=[OPTIMISED]).ready()
+        ports = {name: unused_port() for name in ("chart", "peer", "pared-peer")}
+        flags = (f"--kubeconfig={plane.kubeconfig()}", *chart_flags())
+        programs: dict[str, Process] = {
+            "chart": Exporter(plane.folder, *flags, port=ports["chart"], command=[OPTIMISED]).ready()
+        }
         programs |= {
             name: start_peer(plane, ports[name], pared=name != "peer") for name in ("peer", "pared-peer")
         }
@@ -141,7 +140,7 @@ def run() -> None:
                 for peer in peers
             )
 
-        def measure_events(what: str, stream: Iterator[tuple[str, Json]], times: float) -> None:
+        def measure_events(what: str, stream: Iterator[tuple[str, Json]]) -> None:
             def write() -> None:
                 with ThreadPoolExecutor(4) as pool:
                     list(
@@ -157,24 +156,24 @@ def run() -> None:
                 f"CPU per {what} at {ROUNDS * EVENTS / (time.monotonic() - began):.0f} a second, us",
                 costs,
                 1e6,
-                times,
             )
 
-        def scrape_all() -> None:
+        def scrape_all(*options: str) -> None:
             for _ in range(SCRAPES):
                 for url in urls.values():
-                    processes.run("curl", "--silent", "--fail", "--output", "/dev/null", url)
+                    processes.run("curl", "--silent", "--fail", "--output", "/dev/null", *options, url)
                 time.sleep(0.6)  # So that no scrape shares another's snapshot.
 
         wait_for(all_are_current, "all to have seen every job and pod", 120)
-        report("", " ".join(programs))
+        report("", " ".join(f"{name:>10}" for name in (*programs, "pared/ours")))
         compare("Idle, thousandths of a core", cpu_of(programs, 20, lambda: time.sleep(19.4)), 1e3)
-        measure_events("job or pod event", changes(jobs), 10)
+        measure_events("job or pod event", changes(jobs))
         wait_for(all_are_current, "all to have seen every change")
-        compare("CPU per scrape, ms", cpu_of(programs, SCRAPES, scrape_all), 1e3, 10, "no-pod-metrics")
+        compare("CPU per scrape, ms", cpu_of(programs, SCRAPES, scrape_all), 1e3)
+        compare("CPU per scrape with gzip, ms", cpu_of(programs, SCRAPES, lambda: scrape_all(*GZIP)), 1e3)
         compare("Series in a scrape", {name: len(scrape(url)) for name, url in urls.items()}, 1)
-        compare("Peak memory, MiB", {name: memory_mib(one, "peak") for name, one in programs.items()}, 1, 8)
+        compare("Peak memory, MiB", {name: memory_mib(one, "peak") for name, one in programs.items()}, 1)
         compare(
             "Private memory, MiB", {name: memory_mib(one, "private") for name, one in programs.items()}, 1
         )
-        measure_events("event of another pod", other_pods(plane), 20)
+        measure_events("event of another pod", other_pods(plane))

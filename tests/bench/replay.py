@@ -1,12 +1,13 @@
 """Stands in for an API server that would take too long to fill. It speaks HTTPS on 127.0.0.1."""
 
+import base64
 import contextlib
 import json
 import queue
 import ssl
 import threading
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
@@ -16,6 +17,12 @@ from testbed.certificates import Authority
 from tests.bench import objects
 
 PAGE = 500
+
+
+def stored_size(written: Json) -> int:
+    """About the size of the object in etcd, which has no base64."""
+    values = (base64.b64decode(value) for value in written.get("binaryData", {}).values())
+    return len(objects.compact(written | {"binaryData": {}})) + sum(map(len, values))
 
 
 class Replay(ThreadingHTTPServer):
@@ -43,6 +50,7 @@ class Replay(ThreadingHTTPServer):
         self.streams: dict[str, queue.Queue[str]] = {feed: queue.Queue(200) for feed in self.sizes}
         self.stored: dict[str, Json] = {}
         self.write_times: dict[str, list[float]] = defaultdict(list)
+        self.written_bytes: Counter[str] = Counter()
 
         cluster = {
             "server": f"https://127.0.0.1:{self.server_port}",
@@ -163,6 +171,7 @@ class Handler(BaseHTTPRequestHandler):
         self.server.write_times[path].append(time.monotonic())
         written["metadata"] |= {"uid": path, "resourceVersion": str(len(self.server.write_times[path]))}
         self.server.stored[path] = written
+        self.server.written_bytes[path] += stored_size(written)
         self.reply(json.dumps({key: value for key, value in written.items() if key != "binaryData"}))
 
     def do_POST(self) -> None:

@@ -14,7 +14,7 @@ from testbed import processes
 from testbed.exporter import OPTIMISED, Exporter, Scrape
 from testbed.processes import ROOT, wait_for
 from tests.bench import objects
-from tests.bench.measure import chart_flags, cpu_seconds, memory_mib, report
+from tests.bench.measure import GZIP, chart_flags, cpu_seconds, memory_mib, report
 from tests.bench.replay import Replay
 
 EVENTS = 12_000
@@ -115,9 +115,7 @@ def measure(jobs: int) -> dict[str, float]:
         stock = subprocess.check_output([ROOT / "build/tests/stock-registry"], input=text, text=True)
         found["Stock Registry, ms"] = 1000 * float(stock)
         with probed(exporter, found, "by events, scrapes and the page"):
-            found["Scrape with gzip, ms"] = typical_scrape_ms(
-                exporter, 7, "--header", "Accept-Encoding: gzip"
-            )
+            found["Scrape with gzip, ms"] = typical_scrape_ms(exporter, 7, *GZIP)
             exporter.get("/")
             cpu_each(exporter, EVENTS // 2, EVENTS_PER_SECOND, change)
         with probed(exporter, found, "by a second list"):
