@@ -37,6 +37,13 @@ struct Item {
   auto operator<=>(const Item&) const = default;
 };
 
+[[nodiscard]] inline bool is_same_but_for_workload(const Item& a, const Item& b) {
+  const auto fields = [](const Item& item) {
+    return std::tie(item.user, item.activity, item.hardware, item.job_namespace, item.kind, item.queue,
+                    item.labels, item.resource, item.owner, item.folding);
+  };
+  return fields(a) == fields(b);
+}
 [[nodiscard]] Item coarsened(Item item, Folding to);
 
 /// What the nodes had of one resource on one kind of hardware.

@@ -227,7 +227,7 @@ void read_tagged(std::string_view body, Time written, LedgerState& state) {
   }
   std::string book;
   in.field(21, book);
-  if (!book.empty()) state.book = unpack_book(book);
+  if (!book.empty()) state.book = unpack_book(book, state);
 }
 
 std::string write_tagged(Time written, const LedgerState& state) {

@@ -100,40 +100,67 @@ void write_head(ByteWriter& out, const Statement& statement) {
   }
 }
 
-/// Leaves out the names of the jobs that accrue time in `running`, unless that is null.
-std::string pack_beside(const Statement& statement, const LedgerState* running) {
+/// The workloads that a statement may name by a number alone: none, and then the jobs of a ledger's records.
+struct KnownJob {
+  Uid uid{};
+  Symbol kind{};
+  /// It accrues time, so the next process learns its name again.
+  bool runs = false;
+};
+using KnownJobs = std::vector<KnownJob>;
+
+KnownJobs jobs_of(const LedgerState& state) {
+  KnownJobs jobs(1);
+  for (const auto& [key, series] : state.series) {
+    for (const auto& [uid, record] : series.jobs.records)
+      jobs.push_back({uid, key.kind, static_cast<bool>(record.cost.settled_until)});
+  }
+  return jobs;
+}
+
+/// The bits of a row's first number. The rest is the step from the last row's workload to its own.
+constexpr std::uint64_t row_has_item = 1;
+constexpr std::uint64_t row_has_fraction = 2;
+constexpr std::uint64_t row_steps_back = 4;
+constexpr unsigned row_step = 3;
+constexpr std::uint64_t device_second = one_device;
+
+/// If `brief`, it leaves out the UIDs and names of the `known` jobs that run.
+std::string pack_beside(const Statement& statement, const KnownJobs& known, bool brief) {
   ByteWriter out;
   WordWriter word{out};
   write_head(out, statement);
   UidMap<std::size_t> numbers{{Uid(), 0}};
-  Item last;
-  for (bool first = true; const auto& [item, amount] : statement.rows) {
-    last.workload = item.workload;
-    const bool differs = std::exchange(first, false) || last != item;
-    const auto [found, fresh] = numbers.try_emplace(item.workload, numbers.size());
-    out.number(found->second * 2 + (differs ? 1 : 0));
-    if (differs) {
-      write_item(out, word, item);
-      last = item;
-    }
+  for (std::size_t i = 0; brief && i < known.size(); ++i) {
+    const auto found = known[i].runs ? statement.workloads.find(known[i].uid) : statement.workloads.end();
+    if (found != statement.workloads.end() && found->second.kind == known[i].kind) numbers[known[i].uid] = i;
+  }
+  auto next = known.size();
+  std::size_t before = 0;
+  for (const Item* last = nullptr; const auto& [item, amount] : statement.rows) {
+    const bool differs = last == nullptr || !is_same_but_for_workload(*last, item);
+    last = &item;
+    const auto [found, fresh] = numbers.try_emplace(item.workload, next);
+    const auto number = found->second;
+    const bool fraction = amount % device_second != 0;
+    out.number(
+        (number < before ? (before - number) << row_step | row_steps_back : (number - before) << row_step) |
+        (fraction ? row_has_fraction : 0) | (differs ? row_has_item : 0));
+    before = number;
+    if (differs) write_item(out, word, item);
     if (fresh) {
-      const auto* record =
-          running != nullptr ? running->record({item.kind, item.job_namespace}, item.workload) : nullptr;
       const auto& workload = statement.workloads.at(item.workload);
       out.uid(item.workload);
       word(*workload.kind);
-      out.text(record != nullptr && record->cost.settled_until ? std::string_view() : workload.name);
+      out.text(workload.name);
+      ++next;
     }
-    out.number(amount);
+    out.number(fraction ? amount : amount / device_second);
   }
   return std::move(out.bytes);
 }
 
-}  // namespace
-
-std::string pack(const Statement& statement) { return pack_beside(statement, nullptr); }
-
-Statement unpack_statement(std::string_view bytes) {
+Statement unpack_beside(std::string_view bytes, const KnownJobs& known) {
   ByteReader in(bytes);
   WordReader word{in};
   Statement statement{in.time(), in.number() != 0, std::string(in.text())};
@@ -143,21 +170,32 @@ Statement unpack_statement(std::string_view bytes) {
   for (auto left = in.number(); left > 0; --left) statement.unwatched.emplace(in.text());
   for (auto left = in.number(); left > 0; --left) statement.pages.insert(in.fixed(8));
   read_capacities(in, statement);
-  std::vector<Uid> workloads{Uid()};
+  std::vector<Uid> named;
+  std::uint64_t number = 0;
   for (Item item; !in.done();) {
     const auto head = in.number();
-    if (head % 2 == 1) item = read_item(in, word);
-    if (head / 2 > workloads.size()) damaged("a number is out of range");
-    if (head / 2 == workloads.size()) {
-      const auto uid = workloads.emplace_back(in.uid());
-      const WorkloadName workload{word(), std::string(in.text())};
-      if (uid != Uid()) statement.workloads[uid] = workload;
+    if ((head & row_has_item) != 0) item = read_item(in, word);
+    number = (head & row_steps_back) != 0 ? number - (head >> row_step) : number + (head >> row_step);
+    if (number > known.size() + named.size()) damaged("a number is out of range");
+    if (number == known.size() + named.size()) {
+      const auto uid = named.emplace_back(in.uid());
+      WorkloadName workload{word(), std::string(in.text())};
+      if (uid != Uid()) statement.workloads[uid] = std::move(workload);
     }
-    item.workload = workloads[head / 2];
-    statement.rows.try_emplace(statement.rows.end(), item)->second += in.number();
+    item.workload = number < known.size() ? known[number].uid : named[number - known.size()];
+    if (number < known.size() && item.workload != Uid())
+      statement.workloads.try_emplace(item.workload, WorkloadName{known[number].kind});
+    statement.rows.try_emplace(statement.rows.end(), item)->second +=
+        in.number() * ((head & row_has_fraction) != 0 ? 1 : device_second);
   }
   return statement;
 }
+
+}  // namespace
+
+std::string pack(const Statement& statement) { return pack_beside(statement, KnownJobs(1), false); }
+
+Statement unpack_statement(std::string_view bytes) { return unpack_beside(bytes, KnownJobs(1)); }
 
 Statement unpack_month_of_0_3(std::string_view bytes) {
   ByteReader in(bytes);
@@ -206,46 +244,57 @@ std::string pack_book(const LedgerState& state, std::size_t room) {
   write_identity(out, book.identity);
   out.number(book.ring_size);
   out.time(*book.until);
-  std::vector<std::pair<const Statement*, std::string>> parts;
+  struct Part {
+    const Statement* statement;
+    bool is_open;
+    std::string bytes;
+  };
+  const auto jobs = jobs_of(state);
+  std::vector<Part> parts;
   parts.reserve(book.open.size() + book.closed.size() + book.unitemised.size());
   for (const auto& [day, page] : book.open)
-    parts.emplace_back(&page, pack_beside(page, page.workloads.size() > many_workloads ? &state : nullptr));
-  for (const auto& page : book.closed) parts.emplace_back(&page, pack(page));
-  for (const auto& entry : book.unitemised) parts.emplace_back(&entry.second, pack(entry.second));
+    parts.push_back({&page, true, pack_beside(page, jobs, page.workloads.size() > many_workloads)});
+  for (const auto& page : book.closed) parts.push_back({&page, false, pack(page)});
+  for (const auto& entry : book.unitemised) parts.push_back({&entry.second, false, pack(entry.second)});
   for (const auto count : {book.open.size(), book.closed.size(), book.unitemised.size()}) out.number(count);
   room = std::min(room, max_book_bytes);
   room -= std::min(room, out.bytes.size() + 3 * parts.size());
   // The smallest parts come first, and leave what they do not need of an equal share to the others.
-  std::vector<std::pair<const Statement*, std::string>*> by_size;
+  std::vector<Part*> by_size;
   by_size.reserve(parts.size());
   for (auto& part : parts) by_size.push_back(&part);
-  std::ranges::stable_sort(by_size, {}, [](const auto* part) { return part->second.size(); });
+  std::ranges::stable_sort(by_size, {}, [](const Part* part) { return part->bytes.size(); });
   for (auto left = by_size.size(); auto* part : by_size) {
-    if (const auto share = room / left--; part->second.size() > share) {
-      auto fitted = *part->first;
-      fitted.fit(share, packed_size);
-      part->second = pack(fitted);
+    if (const auto share = room / left--; part->bytes.size() > share) {
+      const auto pack_part = [&](const Statement& one) {
+        return part->is_open ? pack_beside(one, jobs, true) : pack(one);
+      };
+      auto fitted = *part->statement;
+      fitted.fit(share, [&](const Statement& one) { return pack_part(one).size(); });
+      part->bytes = pack_part(fitted);
     }
-    room -= std::min(room, part->second.size());
+    room -= std::min(room, part->bytes.size());
   }
-  for (const auto& part : parts) out.text(part.second);
+  for (const auto& part : parts) out.text(part.bytes);
   return std::move(out.bytes);
 }
 
-Book unpack_book(std::string_view bytes) {
+Book unpack_book(std::string_view bytes, const LedgerState& state) {
+  const auto jobs = jobs_of(state);
   ByteReader in(bytes);
   Book book{read_identity(in), static_cast<std::uint32_t>(in.number()), in.time()};
   const std::array counts{in.number(), in.number(), in.number()};
-  const auto read_into = [&](std::map<Stamp, Statement>& statements, std::uint64_t count) {
+  const auto read_into = [&](std::map<Stamp, Statement>& statements, std::uint64_t count,
+                             const KnownJobs& known) {
     for (; count > 0; --count) {
-      auto statement = unpack_statement(in.text());
+      auto statement = unpack_beside(in.text(), known);
       const auto start = statement.start;
       statements[start] = std::move(statement);
     }
   };
-  read_into(book.open, counts[0]);
+  read_into(book.open, counts[0], jobs);
   for (auto left = counts[1]; left > 0; --left) book.closed.push_back(unpack_statement(in.text()));
-  read_into(book.unitemised, counts[2]);
+  read_into(book.unitemised, counts[2], KnownJobs(1));
   return book;
 }
 

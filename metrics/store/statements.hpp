@@ -20,6 +20,7 @@ void write_identity(ByteWriter& out, const BookIdentity& identity);
 
 /// The ledger's book, which loses detail as far as it must to fit into `room` bytes.
 [[nodiscard]] std::string pack_book(const LedgerState& state, std::size_t room);
-[[nodiscard]] Book unpack_book(std::string_view bytes);
+/// `state` must have the records that the book was packed beside.
+[[nodiscard]] Book unpack_book(std::string_view bytes, const LedgerState& state);
 
 }  // namespace metrics

@@ -197,7 +197,7 @@ TEST_CASE_FIXTURE(Bookkeeper,
   }
   CHECK(ledger.state().book.unitemised.empty());
   CHECK(by("label_team") == SecondsBy{{"speech", 5'500}});
-  CHECK(unpack_book(pack_book(ledger.state(), 1'000)) == ledger.state().book);
+  CHECK(unpack_book(pack_book(ledger.state(), 1'000), {}) == ledger.state().book);
 }
 
 TEST_CASE_FIXTURE(Bookkeeper, "book: a ledger without room stores all its hours, with less detail") {
@@ -205,7 +205,7 @@ TEST_CASE_FIXTURE(Bookkeeper, "book: a ledger without room stores all its hours,
   pass(10s);
   const auto bytes = pack_book(ledger.settled_state(), 1'000);
   CHECK(bytes.size() <= 1'000);
-  CHECK(seconds_of(bill_of(unpack_book(bytes), {whole_month(now), {"label_team"}})) ==
+  CHECK(seconds_of(bill_of(unpack_book(bytes, {}), {whole_month(now), {"label_team"}})) ==
         SecondsBy{{"speech", 5'000}});
 }
 
