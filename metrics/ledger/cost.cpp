@@ -21,7 +21,12 @@ ResourceUsage& usage_of(Cost& cost, const Symbol& resource) {
 
 bool add_to_outcome(Totals& totals, Outcome outcome, const Symbol& resource, std::uint64_t amount) {
   auto& by_resource = totals.seconds_by_outcome;
-  const bool fits = by_resource.size() < max_resources || by_resource.contains(resource);
+  const auto is_counted = [&](const Symbol& name) {
+    return std::ranges::any_of(totals.held, [&](const auto& rows) { return rows.second.contains(name); });
+  };
+  // A name that the counters of held time had no room for gets none here.
+  const bool fits = by_resource.contains(resource) || is_common_resource(*resource) ||
+                    (by_resource.size() < max_resources && (is_counted(resource) || !is_counted(folded)));
   if (amount > 0) by_resource[fits ? resource : Symbol(folded)][outcome] += amount;
   return amount > 0;
 }

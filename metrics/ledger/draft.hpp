@@ -47,6 +47,8 @@ struct Draft {
   /// Since when closed pages have waited to be archived.
   Stamp waiting_since{};
   Slots slots{};
+  /// The resources that keep their names in the rows of each series, whether or not they have a slot.
+  std::map<SeriesKey, std::set<Symbol>> resources{};
   Time next_sweep{};
   /// The namespaces whose folds have been logged.
   std::set<Symbol> folding{};

@@ -55,6 +55,7 @@ bool drop_empty_series(Draft& draft, Time now) {
     if (left <= max_empty_series && bytes <= max_empty_series_bytes && *since + series_lifetime > now) break;
     bytes -= size;
     draft.state.series.erase(key);
+    draft.resources.erase(key);
     draft.folding.erase(key.job_namespace);
     --left;
   }

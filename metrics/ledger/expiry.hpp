@@ -7,7 +7,7 @@ namespace metrics {
 /// How long a series without jobs is kept, and how long an account that holds nothing is sure of its slots.
 inline constexpr std::chrono::days series_lifetime{30};
 inline constexpr std::size_t max_empty_series = 2'000;
-inline constexpr std::size_t max_empty_series_bytes = std::size_t{256} * 1024;
+inline constexpr std::size_t max_empty_series_bytes = std::size_t{160} * 1024;
 
 /// Drops old incidents and node records, the series that have been empty for too long, and the oldest of
 /// those past the limits.

@@ -5,11 +5,13 @@
 namespace metrics {
 namespace {
 
-/// At least what the slot takes in the ledger. Zero for an account that needs none.
+/// At least what the slot takes in the ledger. Zero if none is needed.
 std::size_t slot_bytes(const Account& account, const Symbol& resource) {
-  if (account == fold(account)) return 0;
+  const bool is_plain = is_common_resource(*resource) || *resource == folded;
+  if (is_plain && account == fold(account)) return 0;
   constexpr std::size_t numbers_and_tags = 56;
-  return numbers_and_tags + resource->size() + account_bytes(account);
+  // The hours by outcome and the jobs' records repeat the name.
+  return numbers_and_tags + (is_plain ? 1 : 3) * resource->size() + account_bytes(account);
 }
 
 std::size_t beyond_own(std::size_t bytes) { return bytes - std::min(bytes, Slots::own_bytes); }
@@ -32,7 +34,7 @@ bool Slots::take(const Symbol& job_namespace, const Account& account, const Symb
   if (bytes == 0) return true;
   auto& use = uses_[job_namespace];
   const auto from_pool = beyond_own(use.bytes + bytes) - beyond_own(use.bytes);
-  if (use.slots >= per_namespace || use.bytes + bytes > most_bytes ||
+  if (use.slots >= per_namespace || use.bytes + bytes > most_bytes || taken_ + bytes > all_bytes ||
       (from_pool > 0 && pooled_ + from_pool > pool_bytes)) {
     return false;
   }
@@ -43,6 +45,7 @@ bool Slots::take(const Symbol& job_namespace, const Account& account, const Symb
 void Slots::add(Use& use, std::size_t bytes) {
   pooled_ += beyond_own(use.bytes + bytes) - beyond_own(use.bytes);
   use.bytes += bytes;
+  taken_ += bytes;
   ++use.slots;
 }
 

@@ -24,13 +24,19 @@ Held* find_row(Totals& totals, const Interned<Account>& account, const Symbol& r
   return row == rows->second.end() ? nullptr : &row->second;
 }
 
-bool has_room_for(const Totals& totals, const Symbol& resource) {
-  if (is_common_resource(*resource)) return true;
-  std::set<Symbol> resources;
-  for (const auto& rows : totals.held) {
-    for (const auto& row : rows.second) resources.insert(row.first);
+/// `resource`, or `other` if the series has had too many names. A tenant can make them up only for a node
+/// that is not known.
+Symbol capped(Draft& draft, const Usage& usage, const Symbol& resource) {
+  if (usage.hardware->devices->known || is_common_resource(*resource)) return resource;
+  auto& resources = draft.resources[usage.job.series];
+  if (resources.contains(resource)) return resource;
+  if (const auto series = draft.state.series.find(usage.job.series); series != draft.state.series.end()) {
+    for (const auto& rows : series->second.totals.held) {
+      for (const auto& row : rows.second) resources.insert(row.first);
+    }
   }
-  return resources.size() < max_resources || resources.contains(resource);
+  if (resources.size() < max_resources) resources.insert(resource);
+  return resources.contains(resource) ? resource : Symbol(folded);
 }
 
 /// Devices that are held under another name than the capacity's count under that name for as long, so that
@@ -52,11 +58,7 @@ constexpr std::size_t max_open_rows = 200'000;
 void write_rows(Draft& draft, const Usage& usage, Charge time) {
   if (time.amount() == 0) return;
   const auto& series = usage.job.series;
-  auto resource = time.held.resource;
-  if (const auto found = draft.state.series.find(series); !usage.hardware->devices->known &&
-                                                          found != draft.state.series.end() &&
-                                                          !has_room_for(found->second.totals, resource))
-    resource = folded;
+  const auto resource = capped(draft, usage, time.held.resource);
   const auto& account = *usage.account;
   const auto& workload = *usage.workload;
   const Item item{series.job_namespace,
@@ -108,8 +110,7 @@ struct UsageWriter {
     auto& account = usage.account;
     auto& totals = state.series[key].totals;
     if (auto* row = find_row(totals, account, resource)) return *row;
-    // A tenant can make up names only for a node that is not known.
-    if (!usage.hardware->devices->known && !has_room_for(totals, resource)) resource = folded;
+    resource = capped(draft, usage, resource);
     if (*resource == folded) note_fold(key.job_namespace);
     if (auto* row = find_row(totals, account, resource)) return *row;
     const auto take_slot = [&] {
@@ -121,6 +122,8 @@ struct UsageWriter {
       if (!take_slot()) {
         account = fold(*account);
         note_fold(key.job_namespace);
+        if (find_row(totals, account, resource) == nullptr && !take_slot() && !usage.hardware->devices->known)
+          resource = folded;
       }
     }
     return totals.held[without_empty_labels(account)][resource];

@@ -3,7 +3,9 @@
 #include <charconv>
 
 #include "metrics/store/format.hpp"
+#include "metrics/store/lean.hpp"
 #include "metrics/store/packed_records.hpp"
+#include "metrics/store/tagged.hpp"
 
 // `describe` is found through the type of its first argument.
 namespace metrics::tagged {
@@ -233,6 +235,7 @@ void read_tagged(std::string_view body, Time written, LedgerState& state) {
 std::string write_tagged(Time written, const LedgerState& state) {
   tagged::Writer out(written);
   describe(out, const_cast<LedgerState&>(state));
+  if (const auto lean = leaner(state, out.bytes().size(), written)) return write_tagged(written, *lean);
   // The book takes the room that is left, so its rows never keep a count from being committed.
   constexpr std::size_t most = max_ledger_bytes - std::size_t{8} * 1024;
   out.field(21, pack_book(state, most - std::min(most, out.bytes().size())));

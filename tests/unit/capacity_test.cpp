@@ -32,29 +32,63 @@ struct Filling {
     return ledger.state().series.at({"TrainJob", where}).totals.held.contains(account) ? team : "other";
   }
 
-  /// TrainJobs in 100 namespaces. One in five has restarted, and one in four holds GPUs.
-  void add_jobs(int count) {
+  struct Mix {
+    Kind kind = "TrainJob";
+    /// One in so many jobs holds accelerators.
+    int holders = 1;
+    /// Whether each job has a queue and a label of its own, and its pods ask for as many made-up names as
+    /// they can.
+    bool greedy = false;
+  };
+
+  static Accelerators made_up(int job) {
+    Accelerators all;
+    for (int i = 0; i < 20; ++i)
+      amount_of(all, i == 0 ? fmt::format("{:x>76}/gpu", job) : fmt::format("{}{}/gpu", i, job % 10)) +=
+          one_device;
+    return all;
+  }
+
+  /// Jobs in 100 namespaces, of which one in five has restarted. Those that hold GPUs have for 30 days, and
+  /// have two rows in the open page.
+  void add_jobs(int count, const Mix& mix) {
+    ledger.post(MeterMoved{{}, {now, now}}, now);
     for (int i = 0; i < count; ++i) {
-      auto job = job_in(JobState::running, std::to_string(i), fmt::format("team-{}", i % 100));
-      job.kind = "TrainJob";
+      auto job = job_in(JobState::running, fmt::format("fine-tuning-{}", i), fmt::format("team-{}", i % 100));
+      job.kind = mix.kind;
       ledger.post(count_job(ledger.state(), job, {now}), now);
       Child set;
       static_cast<Identity&>(set) = {Uid::of("set-" + job.name), "JobSet", job.job_namespace, job.name, now};
       set.restarts_of = job.kind;
       set.restarts = i % 5 == 0 ? 1 : 0;
-      ledger.post(count_child(ledger.state(), set, {now}), now);
-      if (i / 100 % 4 != 0) continue;
+      if (*mix.kind == "TrainJob") ledger.post(count_child(ledger.state(), set, {now}), now);
+      if (i / 100 % mix.holders != 0) continue;
       Recovery whole;
       whole.gang_state = GangState::whole;
-      const Usage usage{key_of(job), Account{"a100", {{"label_team", "0"}}}, gpus(8)};
+      const auto own = mix.greedy ? fmt::format("{:q>63}", i) : "a100";
+      Usage usage{key_of(job),
+                  Account{own, {{"label_team", own}}},
+                  mix.greedy ? made_up(i) : gpus(8),
+                  {},
+                  Activity::starting,
+                  Workload{job.uid, job.kind, job.name, fmt::format("user-{}@example.com", i % 500)}};
       ledger.post({RecoveryChanged{key_of(job), whole}, UsageBilled{usage, now - 30 * 24h, now, 1, true}},
                   now);
+      if (!mix.greedy || i < 200) ledger.post(UsageBilled{usage, now, now + 1min}, now);
+      usage.activity = Activity::running;
+      if (!mix.greedy) ledger.post(RateChanged{{}, usage}, now);
+      ledger.post(AccountOpened{key_of(job), Account{own, {{"label_team", own}}},
+                                usage.accelerators->front().resource},
+                  now);
     }
+    ledger.post(MeterMoved{{}, {now, now + 23h}}, now + 23h);
+    now += 23h;
   }
 
   void reach_every_cap() {
-    for (int i = 0; i < 100 * 150; ++i) hold(fmt::format("team-{}", i % 100), std::to_string(i / 100));
-    for (int i = 0; i < 2'000; ++i) {
+    for (int i = 0; i < 100 * 25; ++i) hold(fmt::format("team-{}", i % 100), std::to_string(i / 100));
+    for (int i = 0; i < 200 * 10; ++i) hold(fmt::format("lab-{}", i / 10), std::to_string(i % 10));
+    for (int i = 0; i < 400; ++i) {
       const auto name = fmt::format("{:n>200}", i);
       ledger.post(IncidentShown{{{.cause = Cause::oom, .at = now, .pod = name},
                                  {"TrainJob", "team-1"},
@@ -63,7 +97,7 @@ struct Filling {
                                  IncidentType::interruption}},
                   now);
     }
-    for (int i = 0; i < 5'000; ++i) {
+    for (int i = 0; i < 1'500; ++i) {
       const auto job = job_in(JobState::running, "job", fmt::format("{:n>63}", i));
       ledger.post(count_job(ledger.state(), job, {.now = now, .deleted = true}), now);
       ledger.post(JobForgotten{key_of(job)}, now);
@@ -81,6 +115,12 @@ struct Filling {
                    NodeBlamed{{Uid::of(*node[0]), node[0]}, job, i * 1'000'003, 1, now, now}},
                   now);
     }
+    // The jobs that are deleted while their pods linger also fill the outbox.
+    for (int i = 0; i < 400; ++i) {
+      const auto job = job_in(JobState::running, fmt::format("{:d>250}", i), "team-1");
+      ledger.post(count_job(ledger.state(), job, {.now = now, .deleted = true}), now);
+      ledger.post(HistoryUpdated{{job}}, now);
+    }
     // Three closed months that the archive has refused.
     auto state = ledger.settled_state();
     for (int month = -3; month < 0; ++month) {
@@ -90,28 +130,78 @@ struct Filling {
     ledger.post(LedgerLoaded(state), now);
   }
 
-  [[nodiscard]] std::size_t bytes() const { return encode({1, 1, now}, ledger.state()).size(); }
+  /// Checks that the ledger fits, and that a restart finds every job, total and hour.
+  LedgerState stored() {
+    const auto& state = ledger.settled_state();
+    const auto bytes = encode({1, 1, now}, state);
+    CHECK(bytes.size() <= max_ledger_bytes);
+    CHECK(state.refused.sum() == 0);
+    auto read = decode(bytes).state;
+    const auto sums = [](const LedgerState& of) {
+      std::array<std::uint64_t, 3> all{};
+      for (const auto& page : of.book.open) all[0] += page.second.total();
+      for (const auto& [key, series] : of.series) {
+        all[1] += series.jobs.records.size();
+        for (const auto& job : series.jobs.records) {
+          for (const auto& usage : job.second.cost.usage) all[2] += usage.total;
+        }
+      }
+      return all;
+    };
+    CHECK(sums(read) == sums(state));
+    CHECK(std::ranges::all_of(state.series, [&](const auto& series) {
+      return read.series.at(series.first).totals == series.second.totals;
+    }));
+    return read;
+  }
 };
 
 }  // namespace
 
-TEST_CASE_FIXTURE(Filling, "30,000 unfinished TrainJobs fit") {
-  add_jobs(30'000);
-  CHECK(bytes() <= max_ledger_bytes);
+TEST_CASE_FIXTURE(Filling, "30,000 unfinished jobs fit, whatever their pods ask for") {
+  SUBCASE("TrainJobs, of which one in four holds accelerators") { add_jobs(30'000, {"TrainJob", 4, true}); }
+  SUBCASE("PyTorchJobs, which all do") { add_jobs(30'000, {"PyTorchJob", 1, true}); }
+  CHECK(stored().series.size() == 100);
 }
 
-TEST_CASE_FIXTURE(Filling, "5,000 unfinished TrainJobs fit with every cap reached") {
-  add_jobs(5'000);
+TEST_CASE_FIXTURE(Filling,
+                  "10,000 running jobs keep their rows in a ledger that may be written four times a minute") {
+  add_jobs(10'000, {"PyTorchJob"});
+  const auto read = stored();
+  CHECK(read.book.open.at(new_year).rows == ledger.state().book.open.at(new_year).rows);
+  CHECK(encode({1, 1, now}, ledger.state()).size() < 400 * 1024);
+}
+
+TEST_CASE_FIXTURE(Filling, "10,000 running TrainJobs fit with every cap reached") {
+  add_jobs(10'000, {});
   reach_every_cap();
   CHECK(hold("team-1", "one more") == "other");
-  CHECK(ledger.state().incidents.size() < 1'000);
-  CHECK(ledger.state().series.size() < 5'000);
-  CHECK(ledger.state().refused.sum() == 0);
+  CHECK(hold("one-more", "speech") == "other");
+  CHECK(ledger.state().incidents.size() < 400);
+  CHECK(ledger.state().series.size() < 100 + 200 + 1'500);
   std::size_t of_empty_series = 0;
   for (const auto& [key, series] : ledger.state().series)
     of_empty_series += series.empty_since ? stored_bytes(key, series, now) : 0;
   CHECK(of_empty_series <= max_empty_series_bytes);
-  CHECK(bytes() <= max_ledger_bytes);
+  CHECK(ledger.state().outbox.dropped > 0);
+  CHECK(ledger.state().deleted_jobs.size() < 400);
+  const auto read = stored();
+  CHECK(std::ranges::none_of(read.book.open.at(new_year).rows,
+                             [](const auto& row) { return row.first.folding >= Folding::job_namespace; }));
+}
+
+TEST_CASE_FIXTURE(
+    Filling, "a crowded ledger leaves out the accounts of the namespace that crowds it, and no other's") {
+  const auto open = [&](const std::string& where, const Account& account) {
+    const auto job = job_in(JobState::running, account.queue, where);
+    ledger.post(count_job(ledger.state(), job, {now}), now);
+    ledger.post(AccountOpened{key_of(job), account, "amd.com/gpu"}, now);
+  };
+  for (int i = 0; i < 5'000; ++i) open("noisy", {fmt::format("{:q>253}", i)});
+  open("quiet", {"a-queue-of-its-own"});
+  const auto read = stored();
+  CHECK(read.series.at({"PyTorchJob", "noisy"}).jobs.records.begin()->second.cost.account->queue == "other");
+  CHECK(read.series.at({"PyTorchJob", "quiet"}) == ledger.state().series.at({"PyTorchJob", "quiet"}));
 }
 
 TEST_CASE_FIXTURE(Filling, "a namespace folds its own labels, says so, and takes no slot from another") {
