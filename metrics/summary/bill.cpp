@@ -48,6 +48,7 @@ class BillMaker {
     for (const auto& title : bill_.columns) {
       const auto& column = columns_.emplace_back(Column::named(title));
       needed_ = std::min(needed_, column.lost_at());
+      by_job_ = by_job_ || (column.lost_at() == Folding::workload && column.field != Column::Field::day);
       if (column.field == Column::Field::label && !title.starts_with("label_")) unseen_[column.label] = title;
     }
     if (request.user) needed_ = std::min(needed_, Folding::user);
@@ -77,6 +78,7 @@ class BillMaker {
     }
     std::map<std::pair<std::string, bool>, Line> totals;
     for (auto& [key, sum] : sums_) {
+      count_work();
       sum.line.cells = key.first;
       if (request_.share_idle) share_idle(sum);
       auto& total = totals[{key.first.back(), key.second}];
@@ -100,6 +102,14 @@ class BillMaker {
     std::map<Pool, std::uint64_t> held{};
   };
 
+  void pause() const {
+    if (request_.pause) request_.pause();
+  }
+
+  void count_work() {
+    if (constexpr std::size_t rows_between_pauses = 1'000; ++work_ % rows_between_pauses == 0) pause();
+  }
+
   /// Adds the part of one month that lies in `days`. `shown` gathers what that says of its coverage.
   void add_month(const Spans& days, Statement& shown) {
     const auto month = month_of(days.front().from);
@@ -108,7 +118,13 @@ class BillMaker {
     Statement had{month};
     std::map<Statement::Device, std::uint64_t> held;
     const auto take = [&](const Statement& statement) {
-      for (const auto& [item, time] : statement.rows) {
+      for (auto row = statement.rows.begin(); row != statement.rows.end();) {
+        count_work();
+        const auto& item = row->first;
+        auto time = row->second;
+        for (++row; !by_job_ && row != statement.rows.end() && is_same_but_for_workload(row->first, item);
+             ++row)
+          time += row->second;
         add_row({*book_, cluster_, statement, item, use_of(item)}, time);
         held[{item.resource, item.hardware}] += time;
       }
@@ -118,10 +134,12 @@ class BillMaker {
       shown.unwatched.insert(statement.unwatched.begin(), statement.unwatched.end());
     };
     const auto wants_pages = [&](const Statement& sums) {
+      pause();
       return !whole ||
              std::ranges::any_of(sums.rows, [&](const auto& row) { return row.first.folding >= needed_; });
     };
     const auto read = read_month(*book_, month, wants_pages, [&](const Statement& page) {
+      pause();
       if (!within({{*page.start, day_of(*page.start, 1)}}, days).empty()) take(page);
     });
     const auto& undated = read.rest.metered;
@@ -216,6 +234,8 @@ class BillMaker {
       // A page lacks the name of a job that went during an outage, and an earlier page may have it.
       if (field == Column::Field::job && item.workload != Uid())
         cell.empty() ? void(cell = names_[item.workload]) : void(names_[item.workload] = cell);
+      if (cell.empty() && field == Column::Field::job && item.workload != Uid())
+        lacks("show a uid and no job, whose name is not on record");
       if (cell.empty() && (field == Column::Field::label || field == Column::Field::model))
         lacks("have no " + title);
       if (cell == folded && field != Column::Field::use)
@@ -224,6 +244,9 @@ class BillMaker {
         lacks("are not itemised by " + title + ", because no page of theirs is at hand");
     }
     auto& sum = sums_[{std::move(cells), rule == nullptr}];
+    if (sums_.size() > request_.max_lines)
+      throw BillError(
+          fmt::format("the bill has more than {} lines: ask for fewer days or columns", request_.max_lines));
     sum.line.time += time;
     if (rule != nullptr) sum.line.cost = sum.line.cost.value_or(0) + Money{time} * rule->hour;
     if (request_.share_idle) sum.held[pool] += time;
@@ -307,6 +330,9 @@ class BillMaker {
   std::vector<Column> columns_;
   /// Sums that are folded this far cannot answer the request without their pages.
   Folding needed_ = Folding::device;
+  /// Otherwise rows that differ only in their workload are added as one.
+  bool by_job_ = false;
+  std::size_t work_ = 0;
   /// The columns that are taken for the keys of cost labels, until a book or a row has those.
   std::map<std::string, std::string> unseen_;
   BookCopy* book_ = nullptr;

@@ -68,6 +68,11 @@ struct BillRequest {
   std::optional<std::string> user{};
   std::optional<LabelSelector> selector{};
   bool share_idle = false;
+  /// A bill with more lines is refused.
+  std::size_t max_lines = SIZE_MAX;
+  /// If set, it is called after each page and every thousand rows, so that a server can do other work
+  /// meanwhile.
+  std::function<void()> pause{};
 };
 
 /// Throws `BillError`.

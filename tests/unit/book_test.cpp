@@ -200,6 +200,18 @@ TEST_CASE_FIXTURE(Bookkeeper,
   CHECK(unpack_book(pack_book(ledger.state(), 1'000), {}) == ledger.state().book);
 }
 
+TEST_CASE_FIXTURE(Bookkeeper, "book: a long bill pauses, and one with too many lines is refused") {
+  for (int i = 0; i < 3'000; ++i) start(usage(std::to_string(i)));
+  pass(10s);
+  int pauses = 0;
+  BillRequest request{
+      .range = whole_month(now), .by = {"job"}, .max_lines = 3'000, .pause = [&] { ++pauses; }};
+  CHECK(bill(request).lines.size() == 3'000);
+  CHECK(pauses >= 6);
+  --request.max_lines;
+  CHECK(mentions(failure_of<BillError>([&] { return bill(request); }), "more than 2999 lines"));
+}
+
 TEST_CASE_FIXTURE(Bookkeeper, "book: a ledger without room stores all its hours, with less detail") {
   for (int i = 0; i < 500; ++i) start(usage(std::to_string(i)));
   pass(10s);
