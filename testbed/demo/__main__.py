@@ -13,9 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from testbed import kinds
+from testbed.book import month_of
 from testbed.browser import Browser
 from testbed.control_plane import ControlPlane
-from testbed.demo import fleet, stories
+from testbed.demo import fleet, past, stories
 from testbed.demo.screenshots import take_screenshots
 from testbed.exporter import COUNTERS, OPTIMISED, Exporter
 from testbed.monitoring import Prometheus
@@ -26,13 +27,17 @@ from testbed.traffic import SHARED_QUEUE, Traffic
 GRAPH = 'sum by (counter) (job_namespace_framework:training_jobs:max{counter=~"' + "|".join(COUNTERS) + '"})'
 ALERT = "TrainingJobFailureRateHigh"
 ROUND_SECONDS = 2
+CLUSTER = "demo"
+LAST_MONTH = time.strftime("%Y-%m", time.gmtime(month_of(int(time.time())) - 1))
+PRICES = shlex.quote(str(Path(__file__).with_name("prices.yaml")))
 COMMANDS = (
     "inspect",
     "explain -n vision detr",
     "explain -n vision sweep-0",
     "inspect --history --node=gpu-17",
     "nodes",
-    f"report --by=label_team,model --prices={shlex.quote(str(Path(__file__).with_name('prices.yaml')))}",
+    f"report --by=team,model --prices={PRICES}",
+    f"report --month={LAST_MONTH} --by=team,user",
 )
 
 
@@ -140,20 +145,28 @@ def main() -> None:
         kubeconfig, port = plane.kubeconfig(), unused_port()
 
         def start() -> Exporter:
-            flags = (f"--kubeconfig={kubeconfig}", "--history", "--cost-labels=team")
+            flags = (
+                f"--kubeconfig={kubeconfig}",
+                "--history",
+                "--cost-labels=team",
+                f"--cluster-name={CLUSTER}",
+            )
             exporter = Exporter(plane.folder, *flags, "--cause-delay=5s", port=port, command=[OPTIMISED])
             running.callback(exporter.stop)
             return exporter.ready()
 
         fleet.set_up(plane.api)
         traffic = Traffic(plane.api, stories.NAMESPACES, seed=1, all_kinds=True, nodes=fleet.SPOT_NODES)
+        for config_map in past.book_until(int(time.time()), CLUSTER).config_maps():
+            plane.api.create("/api/v1/namespaces/default/configmaps", config_map)
         exporter = start()
         prometheus = Prometheus(plane.folder, [port], {"for: 5m": "for: 2s"})
         running.callback(prometheus.stop)
         say("\nWhat to look for:")
-        for story in (*stories.STORIES, stories.bad_sweep, *fleet.STORIES):
+        for story in (*stories.STORIES, *stories.WORKLOADS, stories.bad_sweep, *fleet.STORIES):
             traffic.tally.update(story(plane.api))
             say(f"  {story.__doc__}")
+        say("  The bill has two months of made-up hours, by job, user and day.")
         show_alert(prometheus)
         introduce(exporter, prometheus, kubeconfig)
         if options.picture:

@@ -1,13 +1,15 @@
 """Jobs whose conditions mislead. Each story returns what it adds to the five counters."""
 
+import uuid
 from collections.abc import Callable
 
 from testbed import kinds
-from testbed.api import Api
-from testbed.workloads import Job, TrainJob, notebook
+from testbed.api import Api, Json
+from testbed.workloads import Job, Pod, Stored, TrainJob, notebook, pod_spec
 
 ELASTIC = {"minReplicas": 2, "maxReplicas": 4}
 FAILING = "speech"
+USER = "training-job-exporter/user"
 Counts = dict[str, int]
 
 
@@ -127,6 +129,42 @@ def forgotten_notebook(api: Api) -> Counts:
     return {}
 
 
+class LonePod(Pod):
+    """A pod that no job has made."""
+
+    def __init__(self, api: Api, namespace: str, metadata: Json, gpus: int, node: str) -> None:
+        self.gpus, self.ended = gpus, 0
+        Stored.__init__(
+            self, api, kinds.POD, namespace, metadata, pod_spec("main", gpus) | {"nodeName": node}
+        )
+        self.running()
+
+
+def workflow_step(api: Api) -> Counts:
+    """vision/embed-images is an Argo workflow and no job. One of its steps ran out of memory."""
+    workflow = {"apiVersion": "argoproj.io/v1alpha1", "kind": "Workflow", "name": "embed-images"}
+    metadata = {
+        "name": "embed-images-encode-2718281828",
+        "labels": {"workflows.argoproj.io/workflow": "embed-images"},
+        "annotations": {USER: "cy@example.com"},
+        "ownerReferences": [workflow | {"uid": str(uuid.uuid4()), "controller": True}],
+    }
+    LonePod(api, "vision", metadata, gpus=1, node="gpu-11").exited(137, "OOMKilled")
+    return {}
+
+
+def pod_group(api: Api) -> Counts:
+    """research/rollouts is a group of three plain pods under Kueue, and is billed as one workload."""
+    for index in range(3):
+        metadata = {
+            "name": f"rollouts-{index}",
+            "labels": {"kueue.x-k8s.io/pod-group-name": "rollouts", "kueue.x-k8s.io/queue-name": "h100"},
+            "annotations": {"kueue.x-k8s.io/pod-group-total-count": "3", USER: "ed@example.com"},
+        }
+        LonePod(api, "research", metadata, gpus=2, node="gpu-15")
+    return {}
+
+
 NAMESPACES = ("vision", "language", "research")
 STORIES: tuple[Callable[[Api], Counts], ...] = (
     mistyped_image,
@@ -140,3 +178,5 @@ STORIES: tuple[Callable[[Api], Counts], ...] = (
     queued,
     forgotten_notebook,
 )
+# Of pods that belong to no counted job.
+WORKLOADS: tuple[Callable[[Api], Counts], ...] = (workflow_step, pod_group)

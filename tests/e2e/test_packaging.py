@@ -54,11 +54,12 @@ def test_the_demos_commands_work_when_pasted_and_ctrl_c_leaves_nothing(tmp_path)
         eventually(
             lambda: len(
                 re.findall(
-                    r"^(?:nlp|perception) +NVIDIA-[AH]100.* \d+\.\d\d$", pasted("report"), re.MULTILINE
+                    r"^(?:nlp|perception) +NVIDIA-[AH]100.* \d+\.\d\d$", pasted("--prices"), re.MULTILINE
                 )
             ),
             4,
         )
+        assert pasted("--month").count("@example.com") == 5
         folder = re.search(r"KUBECONFIG=(\S+)/", export)[1]
         assert len(processes_using(folder)) == 4
     finally:
