@@ -14,10 +14,14 @@ metrics::Uid random_book_id() {
   return metrics::Uid::of(fmt::format("{} {} {} {}", random(), random(), random(), random()));
 }
 
-/// A slot that is damaged counts as empty, and is written anew in its turn.
-metrics::Volume pages_in(const std::optional<std::string>& stored, const std::string& path) {
+/// A slot that is damaged counts as empty, and is written anew in its turn. The pages are also added to any
+/// `sums`.
+metrics::Volume pages_in(const std::optional<std::string>& stored, const std::string& path,
+                         metrics::Volume* sums = nullptr) {
   try {
-    return stored ? metrics::decode_volume(*stored) : metrics::Volume();
+    auto pages = stored ? metrics::decode_volume(*stored) : metrics::Volume();
+    if (sums != nullptr) add_pages_to_sums(*sums, pages);
+    return pages;
   } catch (const metrics::FormatError& error) {
     spdlog::warn("ConfigMap {} {}, so its hours are no longer itemised", path, error.what());
     return {};
@@ -50,15 +54,24 @@ void Archiver::open() {
   for (const auto& key : options_.exposition.cost_labels)
     opened.identity.label_keys[metrics::label_name(key)] = key;
   ledger_.post(opened, cluster_.now().wall);
-  // The meter does not wait for the answer. Should that come late, the sums still refuse a page that
-  // overlaps.
-  sums_at_start_.read([this, opened](const kubeapi::ConfigMapValue::Reply& reply) mutable {
+  read_sums();
+}
+
+/// The meter does not wait for the answer. Should that come late, the sums still refuse a page that overlaps.
+void Archiver::read_sums() {
+  next_read_ = metrics::Instant::max();
+  sums_at_start_.read([this](const kubeapi::ConfigMapValue::Reply& reply) {
+    const auto status = reply.response.status;
+    if (!reply.response.ok() && status != 404)
+      next_read_ = kubeapi::Clock::now() + std::chrono::seconds(status == 403 ? 300 : 2);
     if (!reply.value) return;
     try {
       auto sums = metrics::decode_volume(*reply.value);
+      const auto& book = ledger_.state().book;
+      metrics::BookOpened opened{book.identity, book.ring_size,
+                                 covered_by(sums, book.until.value_or(cluster_.now().wall))};
       if (sums.identity.id != metrics::Uid()) opened.identity.id = sums.identity.id;
       opened.identity.label_keys.merge(sums.identity.label_keys);
-      opened.covered = covered_by(sums, ledger_.state().book.until.value_or(cluster_.now().wall));
       ledger_.post(opened, cluster_.now().wall);
       keep_recent(std::move(sums));
     } catch (const metrics::FormatError& error) {
@@ -74,6 +87,7 @@ void Archiver::keep_recent(metrics::Volume sums) {
 }
 
 void Archiver::schedule(const metrics::Committed& committed) {
+  if (kubeapi::Clock::now() >= next_read_) read_sums();
   const auto& closed = committed.book.closed;
   const auto& waiting = ledger_.state().book.closed;
   // The last commit may still hold pages that have been archived since.
@@ -90,7 +104,8 @@ void Archiver::read_slot(std::size_t slot) {
   if (slot == slots_.size()) return write_ring();
   slots_[slot].read([this, slot](const kubeapi::ConfigMapValue::Reply& reply) {
     if (!reply.response.ok() && reply.response.status != 404) return on_ring_failure(slot, reply.response);
-    ring_.note(slot, pages_in(reply.value, cluster_.state_path() + ring_suffix(slot)));
+    ring_.note(slot, pages_in(reply.value, cluster_.state_path() + ring_suffix(slot),
+                              recent_sums_ ? nullptr : &sums_of_ring_));
     read_slot(slot + 1);
   });
 }
@@ -138,7 +153,7 @@ void Archiver::write_sums() {
   for_ring_.clear();
   const auto written = std::make_shared<std::pair<metrics::Volume, metrics::SumsLosses>>();
   const auto change = [this, written](const std::optional<std::string>& stored) {
-    auto& sums = written->first = stored ? metrics::decode_volume(*stored) : metrics::Volume();
+    auto& sums = written->first = stored ? metrics::decode_volume(*stored) : sums_of_ring_;
     const auto id = std::exchange(sums.identity, ledger_.state().book.identity).id;
     if (id != metrics::Uid()) sums.identity.id = id;
     written->second = add_to_sums(sums, pages_);
@@ -158,6 +173,7 @@ void Archiver::write_sums() {
     for (const auto day : written->second.pages)
       spdlog::warn("a page of {} is left out, because it overlaps time that is billed",
                    metrics::day_text(day));
+    sums_of_ring_ = {};
     metrics::PagesArchived archived;
     for (const auto& page : pages) archived.pages.insert(page.id());
     ledger_.post(archived, cluster_.now().wall);

@@ -25,6 +25,7 @@ class Archiver {
 
  private:
   [[nodiscard]] kubeapi::ConfigMapValue value_of(const std::string& suffix, std::string_view key) const;
+  void read_sums();
   void keep_recent(metrics::Volume sums);
   void read_slot(std::size_t slot);
   void write_ring();
@@ -47,7 +48,12 @@ class Archiver {
   std::vector<metrics::Statement> pages_;
   std::vector<metrics::PackedStatement> for_ring_;
   std::shared_ptr<const metrics::Volume> recent_sums_;
+  /// While no sums have been seen: those of the ring's pages, which new sums begin with if the old ones were
+  /// deleted.
+  metrics::Volume sums_of_ring_;
   metrics::Instant next_try_;
+  /// When to ask again for the sums that `open` did not get.
+  metrics::Instant next_read_ = metrics::Instant::max();
 };
 
 }  // namespace exporter

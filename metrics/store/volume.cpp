@@ -104,6 +104,13 @@ SumsLosses add_to_sums(Volume& sums, std::span<const Statement> pages) {
   return losses;
 }
 
+void add_pages_to_sums(Volume& sums, const Volume& pages) {
+  std::vector<Statement> unpacked;
+  unpacked.reserve(pages.statements.size());
+  for (const auto& page : pages.statements) unpacked.push_back(unpack_statement(page.bytes));
+  add_to_sums(sums, unpacked);
+}
+
 Spans covered_by(const Volume& sums, Time since) {
   Spans covered;
   for (const auto& month : sums.statements) {

@@ -45,6 +45,8 @@ struct SumsLosses {
 
 /// Adds closed pages to the sums of their months, unless those have them.
 SumsLosses add_to_sums(Volume& sums, std::span<const Statement> pages);
+/// The same for the pages of a volume. Throws `FormatError`.
+void add_pages_to_sums(Volume& sums, const Volume& pages);
 /// The time that the sums cover, from the month of `since` on.
 [[nodiscard]] Spans covered_by(const Volume& sums, Time since);
 

@@ -143,8 +143,13 @@ MonthRead read_month(BookCopy& book, Time month, const std::function<bool(const 
   MonthReader reader{book, month};
   auto& [sums, rest] = reader.read;
   reader.add_sums();
-  // Pages may hold the time that the sums lack, if those were lost.
-  const Span past{month, std::min(month_of(month, 1), book.until().value_or(Time::max()))};
+  // Pages may hold the time that the sums lack, if those were lost. New sums begin with the ring's pages, so
+  // none of those is older than the book.
+  Span past{month, std::min(month_of(month, 1), book.until().value_or(Time::max()))};
+  const auto first = std::ranges::min_element(book.sums, {}, &PackedStatement::start);
+  if (first != book.sums.end() && *first->start == month && !sums.metered.empty() &&
+      book.began >= Stamp(sums.metered.front().from))
+    past.from = sums.metered.front().from;
   if (book.fetch_pages && (!without({past}, sums.metered).empty() || wants_pages(sums)))
     std::exchange(book.fetch_pages, {})(book);
   auto pages = reader.pages();

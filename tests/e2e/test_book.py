@@ -1,11 +1,20 @@
 """Usage rows from pods to the bill, on a real API server."""
 
 import csv
+import json
 import time
 
+import pytest
+import yaml
+
+from testbed.book import month_of
+from testbed.demo import past
+from testbed.processes import ROOT, wait_for
 from testbed.workloads import notebook
 from tests.e2e.chart import rendered
 from tests.e2e.team import command, eventually
+
+LEDGER_OF_0_3 = yaml.safe_load((ROOT / "tests/fixtures/ledger-format-3.yaml").read_text())
 
 
 def test_hours_are_itemised_by_job_and_user(team):
@@ -32,6 +41,26 @@ def test_hours_are_itemised_by_job_and_user(team):
     )
 
 
+def test_sums_that_were_deleted_begin_again_with_the_pages_of_the_ring(team):
+    now = int(time.time())
+    book = past.book_until(now - 60, "east")
+    for config_map in book.config_maps("ledger")[1:]:
+        team.api.create(f"/api/v1/namespaces/{team.namespace}/configmaps", config_map)
+    # The months of this ledger of 0.3 are archived at once.
+    team.api.create(
+        f"/api/v1/namespaces/{team.namespace}/configmaps", LEDGER_OF_0_3 | {"metadata": {"name": "ledger"}}
+    )
+    team.start()
+    wait_for(lambda: team.api.exists(f"{team.ledger}-statements"), "the sums")
+    team.api.delete(f"{team.ledger}-usage-00")
+    month = month_of(month_of(now) - 1)
+    flags = (f"--kubeconfig={team.plane.kubeconfig()}", *team.flags[1:], "-ojson")
+    bill = command("report", time.strftime("--month=%Y-%m", time.gmtime(month)), *flags).stdout
+    assert json.loads(bill)["totals"][0]["hours"] == pytest.approx(
+        book.months[month].sums.total() / 3600, abs=0.0001
+    )
+
+
 def test_bad_ranges_are_refused_before_anything_is_read():
     for flags, message in (
         (("--from=2027-02-01", "--to=2027-01-31"), "the range is backwards"),
@@ -44,7 +73,7 @@ def test_bad_ranges_are_refused_before_anything_is_read():
 
 
 def test_the_export_may_only_read_the_book():
-    values = {"export": {"destination": "bills:bucket", "image": "rclone"}, "usageConfigMaps": 2}
+    values = {"export": {"destination": "bills:bucket"}, "usageConfigMaps": 2}
     [cron] = rendered("CronJob", **values)
     account = cron["spec"]["jobTemplate"]["spec"]["template"]["spec"]["serviceAccountName"]
     [role] = [one for one in rendered("Role", **values) if one["metadata"]["name"] == account]

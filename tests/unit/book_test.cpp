@@ -118,6 +118,31 @@ TEST_CASE_FIXTURE(Bookkeeper,
   CHECK(by("user") == SecondsBy{{"user-speech", 108'000}, {"user-vision", 3'600}});
 }
 
+TEST_CASE_FIXTURE(Bookkeeper,
+                  "book: a month by team reads no page, and sums that were lost begin with the ring") {
+  now += 30h;
+  load({now});
+  const auto began = now;
+  start(usage("long"));
+  pass(72h);
+  commit();
+  archive();
+  const auto reads_pages = [&](const std::string& column) {
+    bool fetched = false;
+    BookCopy copy{
+        .sums = sums.statements, .began = began, .fetch_pages = [&](BookCopy& /*book*/) { fetched = true; }};
+    copy.add(ledger.settled_state().book);
+    static_cast<void>(make_bill({&copy, 1}, {whole_month(now), {column}}));
+    return fetched;
+  };
+  CHECK_FALSE(reads_pages("label_team"));
+  CHECK(reads_pages("job"));
+  const auto lost = std::exchange(sums, {});
+  CHECK(reads_pages("label_team"));
+  for (const auto& slot : slots) add_pages_to_sums(sums, slot);
+  CHECK(sums == lost);
+}
+
 TEST_CASE_FIXTURE(Bookkeeper, "book: a range that cuts days without pages is refused, if they have hours") {
   pass(48h);
   commit();
