@@ -113,21 +113,33 @@ void check_within(const metrics::AllTotals& shown, const Truths& truths) {
   }
 }
 
-void check_statements(const metrics::LedgerState& state, const metrics::Volume& archive) {
+void check_statements(const metrics::LedgerState& state, const ModelArchive& archive,
+                      const std::optional<ModelArchive::Stated>& before) {
   require(state.refused.sum() == 0, "the ledger has refused a posting");
-  metrics::Statement all;
-  for (const auto& month : archive.statements) all.add_sums(metrics::unpack_statement(month.bytes));
-  const auto admit = [&](const metrics::Statement& page) {
-    require(all.admit(page) <= metrics::Overlap::same, "a page overlaps another");
+  // The counters of a restored ledger have yet to catch up.
+  if (state.book.until < archive.until()) return;
+  // A ledger that meters some time again may find that a pod has lost its job, and count it under another
+  // kind.
+  ModelArchive::Stated stated;
+  const auto of = [&](const metrics::SeriesKey& key) -> auto& {
+    return stated[{before ? metrics::Kind() : key.kind, key.job_namespace}];
   };
-  for (const auto& page : state.book.closed) admit(page);
-  for (const auto& entry : state.book.open) admit(entry.second);
-  for (const auto& entry : state.book.unitemised) admit(entry.second);
-  std::map<metrics::SeriesKey, std::uint64_t> stated;
-  for (const auto& [item, amount] : all.rows) stated[{item.kind, item.job_namespace}] += amount;
-  for (const auto& [key, series] : state.series) stated[key] -= sum(series.totals.held);
+  for (const auto& [key, time] : archive.stated(state.book)) of(key) += time;
+  for (const auto& [key, time] : before.value_or(ModelArchive::Stated())) of(key) -= time;
+  for (const auto& [key, series] : state.series) of(key) -= sum(series.totals.held);
   for (const auto& difference : stated)
     require(difference.second == 0, "the statements differ from the counters");
+}
+
+void check_bill(const metrics::LedgerState& state, const ModelArchive& archive, const Truths& truths) {
+  std::uint64_t most = 0;
+  for (const auto& entry : held_time({}, truths)) most += entry.second.truth + entry.second.slack;
+  const auto billed = archive.billed(state.book);
+  require(billed <= most, "the bill exceeds the truth");
+  std::uint64_t stated = 0;
+  for (const auto& entry : archive.stated(state.book, false)) stated += entry.second;
+  // The ring may have a page of a ledger that was lost before the sums got it.
+  require(billed >= stated, "the bill is short of its statements");
 }
 
 void check_the_end(const metrics::AllTotals& shown, const metrics::LiveJobs& live, const Truths& truths,

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "metrics/cluster/report.hpp"
-#include "metrics/store/volume.hpp"
+#include "tests/unit/simulation/model_archive.hpp"
 #include "tests/unit/simulation/model_server.hpp"
 
 /// What must hold of the stored totals. Each throws `std::runtime_error` where it does not.
@@ -35,7 +35,11 @@ void check_the_end(const metrics::AllTotals& shown, const metrics::LiveJobs& liv
 /// Of all series together, in GPU-seconds.
 [[nodiscard]] std::uint64_t held_in_all(const metrics::AllTotals& shown);
 
-/// The months add up to the counters of held time, and no page overlaps another.
-void check_statements(const metrics::LedgerState& state, const metrics::Volume& archive);
+/// The months add up to the counters of held time, and no page overlaps another. A ledger that has replaced
+/// another comes with what was stated `before` its counters began.
+void check_statements(const metrics::LedgerState& state, const ModelArchive& archive,
+                      const std::optional<ModelArchive::Stated>& before = {});
+/// Every view of a month has one total, which leaves out no statement and is within the truth.
+void check_bill(const metrics::LedgerState& state, const ModelArchive& archive, const Truths& truths);
 
 }  // namespace simulation

@@ -151,6 +151,7 @@ void ModelExporter::drain(bool pods_too) {
 
 void ModelExporter::run_smoothly() {
   step_store();
+  step_archive();
   step_history();
   for (metrics::WatchId id = 0; id < watches(); ++id) {
     if (connections_[id] && !connections_[id]->watching) step_request(id);
@@ -187,12 +188,22 @@ void ModelExporter::end_request(Connection& connection, int status) const {
                                                world_.now.steady));
 }
 
+void ModelExporter::open_book() {
+  const auto since = engine_.ledger().state().book.until.value_or(now().wall);
+  engine_.ledger().post(metrics::BookOpened{{}, 2, covered_by(world_.archive.sums, since)}, now().wall);
+}
+
 void ModelExporter::step_archive() {
-  if (!archived_.empty()) {
-    engine_.ledger().post(metrics::PagesArchived{std::exchange(archived_, {})}, now().wall);
-  } else if (shown() && !world_.fault()) {
-    for (const auto& page : shown()->book.closed) archived_.insert(page.id());
-    add_to_sums(world_.archive, shown()->book.closed);
+  if (std::exchange(summed_, false)) {
+    metrics::PagesArchived archived;
+    for (const auto& page : std::exchange(archiving_, {})) archived.pages.insert(page.id());
+    engine_.ledger().post(archived, now().wall);
+  } else if (!archiving_.empty()) {
+    summed_ = !world_.fault();
+    if (summed_) add_to_sums(world_.archive.sums, archiving_);
+  } else if (shown() && !engine_.ledger().state().book.closed.empty()) {
+    archiving_ = shown()->book.closed;
+    if (!archiving_.empty() && !world_.fault()) world_.archive.copy_to_ring(archiving_);
   }
 }
 
@@ -212,10 +223,14 @@ void ModelExporter::step_store() {
     const auto event = committer_.on_reply(*answered_, now());
     answered_.reset();
     if (watching_) {
-      if (engine_.on_commit_event(event, committer_, now())) std::ranges::fill(connections_, nullptr);
+      if (engine_.on_commit_event(event, committer_, now())) {
+        std::ranges::fill(connections_, nullptr);
+        open_book();
+      }
     } else if (committer_.trusted()) {
       watching_ = true;
       engine_.resume(committer_, now());
+      open_book();
     }
     start_watches();
   } else if (sent_) {

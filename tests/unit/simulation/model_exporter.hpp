@@ -8,6 +8,7 @@
 #include "exporter/serve/engine_sink.hpp"
 #include "kubeapi/http/server_clock.hpp"
 #include "metrics/store/volume.hpp"
+#include "tests/unit/simulation/model_archive.hpp"
 #include "tests/unit/simulation/model_server.hpp"
 
 namespace simulation {
@@ -30,7 +31,7 @@ struct World {
   std::map<metrics::Kind, int> broken{};
   /// The kind whose CRD serves only a later version.
   metrics::Kind unreadable{};
-  metrics::Volume archive{};
+  ModelArchive archive{};
   /// The histories of all namespaces.
   std::map<metrics::Uid, metrics::JobSummary> history{};
 
@@ -57,7 +58,7 @@ class ModelExporter {
   /// Moves one request on by one step.
   void step_request(metrics::WatchId id);
   void step_store();
-  /// Writes the closed pages to the archive, or takes the reply to that.
+  /// Copies the closed pages to the ring, adds them to the sums, or takes the reply to that.
   void step_archive();
   /// The same for the outbox and the histories.
   void step_history();
@@ -100,6 +101,7 @@ class ModelExporter {
 
   [[nodiscard]] metrics::Now now() const;
   void hear_date(std::chrono::seconds error = {});
+  void open_book();
   void start_watches();
   void begin_request(Connection& connection, const metrics::Scope& scope);
   void step_watch(Connection& connection, const metrics::Scope& scope, bool prompt);
@@ -120,7 +122,9 @@ class ModelExporter {
   metrics::Instant ticked_at_;
   std::optional<metrics::StoreRequest> sent_;
   std::optional<metrics::StoreReply> answered_;
-  std::set<std::uint64_t> archived_;
+  /// The pages that are being archived, and whether the sums have them yet.
+  std::vector<metrics::Statement> archiving_;
+  bool summed_ = false;
   std::vector<metrics::JobSummary> written_;
 };
 

@@ -26,6 +26,11 @@ const ModelStore::Change* ModelStore::next_change(const metrics::Scope& scope, s
   return found == history_.end() || found->version > cached_version(scope.kind) ? nullptr : &*found;
 }
 
+void ModelStore::restore_ledger(const std::string& content) {
+  ++version_;
+  ledger_ = {{fmt::format("map-{}", version_), std::to_string(version_)}, content};
+}
+
 void ModelStore::annotate_ledger() {
   if (ledger_) ledger_->version.resource_version = std::to_string(++version_);
 }

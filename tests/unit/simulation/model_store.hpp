@@ -37,6 +37,9 @@ class ModelStore {
     ++cluster_.low;
   }
   void delete_ledger() { ledger_.reset(); }
+  /// Creates the ConfigMap anew from a backup of it.
+  void restore_ledger(const std::string& content);
+  [[nodiscard]] std::string ledger_content() const { return ledger_ ? ledger_->content : ""; }
   void annotate_ledger();
   /// While it is full, every write of the ledger is refused for its size.
   void set_full(bool full) { full_ = full; }

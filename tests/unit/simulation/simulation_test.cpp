@@ -24,14 +24,16 @@ enum class Weather : std::uint8_t {
   ledger_lost,
   /// etcd is restored from a backup, which takes the truth itself back.
   etcd_restored,
+  /// As `nothing_hidden`, but both replicas are stopped, and the ledger is reset or restored from a backup.
+  ledger_replaced,
 };
 
 class Schedule {
  public:
   explicit Schedule(std::uint64_t seed)
-      : weather_(static_cast<Weather>(seed % 5)),
-        world_{Dice(seed), ModelServer({weather_ != Weather::nothing_hidden, !keeps_history(),
-                                        keeps_history(), keeps_history()})} {
+      : weather_(static_cast<Weather>(seed % 6)),
+        world_{Dice(seed),
+               ModelServer({!hides_nothing(), !keeps_history(), keeps_ledger(), keeps_ledger()})} {
     // Most schedules cross the end of a month.
     world_.now.wall = metrics::month_of(world_.now.wall, 1) - 1s * world_.dice.below(300);
   }
@@ -44,7 +46,7 @@ class Schedule {
     start(1, {});
     world_.fault_percent = world_.dice.below(8);
     world_.skewed = world_.dice.percent(30);
-    world_.refuses = weather_ != Weather::nothing_hidden;
+    world_.refuses = !hides_nothing();
     for (int step = 0; step < 600; ++step) disturb();
 
     world_.fault_percent = 0;
@@ -60,11 +62,16 @@ class Schedule {
     calm_down(45);
     const auto& process = *replicas_[0].process;
     require(process.shown() != nullptr, "nothing is shown");
-    check_the_end(
-        process.shown()->totals, process.live_jobs(), world_.server.truth(world_.now.wall),
-        {.live_jobs = weather_ != Weather::etcd_restored, .counts = keeps_history(), .billed = billed()});
+    check_the_end(process.shown()->totals, process.live_jobs(), world_.server.truth(world_.now.wall),
+                  {.live_jobs = weather_ != Weather::etcd_restored,
+                   .counts = keeps_history() && !was_reset_,
+                   .billed = billed()});
     check_the_meter_runs();
+    if (weather_ != Weather::etcd_restored)
+      check_bill(world_.server.stored()->state, world_.archive, world_.server.truth(world_.now.wall));
   }
+
+  [[nodiscard]] bool has_filled_the_ring() const { return world_.archive.pages_gone > 0; }
 
  private:
   struct Replica {
@@ -76,24 +83,41 @@ class Schedule {
     std::shared_ptr<const metrics::Committed> shown;
   };
 
-  [[nodiscard]] bool keeps_history() const { return weather_ <= Weather::history_intact; }
+  /// With what the schedule knew of that ledger.
+  struct LedgerBackup {
+    std::string content;
+    std::optional<ModelArchive::Stated> stated_before;
+    bool was_reset = false;
+  };
+
+  [[nodiscard]] bool hides_nothing() const {
+    return weather_ == Weather::nothing_hidden || weather_ == Weather::ledger_replaced;
+  }
+  [[nodiscard]] bool keeps_history() const { return hides_nothing() || weather_ == Weather::history_intact; }
+
+  [[nodiscard]] bool keeps_ledger() const { return weather_ <= Weather::history_intact; }
 
   [[nodiscard]] Billed billed() const {
-    if (keeps_history())
-      return weather_ == Weather::nothing_hidden ? Billed::all : Billed::pods_that_said_when_they_ended;
+    if (was_reset_) return Billed::nobody;
+    if (keeps_history()) return hides_nothing() ? Billed::all : Billed::pods_that_said_when_they_ended;
     return weather_ == Weather::history_lost && !rescopes_ ? Billed::pods_that_still_exist : Billed::nobody;
   }
 
   /// Whatever has gone before, a new pod is billed to the second.
   void check_the_meter_runs() {
     const auto held = [this] { return held_in_all(replicas_[0].process->shown()->totals); };
+    const auto billed = [this] {
+      return world_.archive.billed(world_.server.stored()->state.book) / metrics::one_device;
+    };
     const auto before = held();
+    const auto billed_before = billed();
     auto& server = world_.server;
     const auto pod = server.add_pod(server.add_job({"PyTorchJob", "a"}, world_.now.wall), world_.now.wall);
     calm_down(17);
     server.set(pod, "Succeeded", world_.now.wall);
     calm_down(8);
     require(held() - before == std::uint64_t{2} * 17, "a pod after the faults is not billed to the second");
+    require(billed() - billed_before == held() - before, "the bill has not risen as the counters have");
   }
 
   void start(std::size_t replica, const std::vector<std::string>& namespaces) {
@@ -131,12 +155,32 @@ class Schedule {
     world_.fault_percent = faults;
   }
 
+  /// As the manual says to: with no replica running.
+  void replace_ledger() {
+    replicas_ = {};
+    world_.stray_writes.clear();
+    if (ledger_backup_ && world_.dice.percent(70)) {
+      world_.server.restore_ledger(ledger_backup_->content);
+      stated_before_ = ledger_backup_->stated_before.value_or(ModelArchive::Stated());
+      was_reset_ = ledger_backup_->was_reset;
+    } else {
+      world_.server.delete_ledger();
+      stated_before_ = world_.archive.stated();
+      was_reset_ = true;
+    }
+    start(0, {});
+    start(1, {});
+  }
+
+  /// A day closes a page. Over so long a time, a node's wrong clock cannot be told from a right one.
+  std::chrono::seconds longest_pause() { return hides_nothing() && world_.dice.percent(80) ? 24h : 400s; }
+
   void disturb() {
     auto& dice = world_.dice;
     const auto which = dice.below(replicas_.size());
     auto& replica = replicas_.at(which);
     // The longest pauses let finished jobs grow old enough to be retired.
-    pass(dice.below(150) == 0   ? 400s
+    pass(dice.below(150) == 0   ? longest_pause()
          : dice.below(150) == 0 ? 20s
                                 : std::chrono::milliseconds(dice.below(300)));
     if (dice.percent(14)) world_.server.operate(dice, world_.now.wall);
@@ -145,6 +189,11 @@ class Schedule {
     if (dice.below(150) == 0 && !keeps_history()) world_.server.compact();
     if (dice.below(300) == 0 && weather_ == Weather::ledger_lost) world_.server.delete_ledger();
     if (dice.below(150) == 0 && weather_ == Weather::etcd_restored) restore();
+    if (weather_ == Weather::ledger_replaced) {
+      if (dice.below(400) == 0 && world_.server.stored())
+        ledger_backup_ = {world_.server.ledger_content(), stated_before_, was_reset_};
+      if (dice.below(250) == 0) replace_ledger();
+    }
     if (dice.below(40) == 0) world_.server.set_full(dice.percent(15));
     if (dice.below(100) == 0)
       replica.pods_late_until = world_.now.steady + std::chrono::seconds(dice.below(60));
@@ -156,7 +205,7 @@ class Schedule {
     if (replica.frozen_until <= world_.now.steady) {
       dice.percent(25) ? replica.process->step_store()
                        : replica.process->step_request(dice.below(replica.process->watches()));
-      if (dice.percent(5)) replica.process->step_archive();
+      if (dice.percent(10)) replica.process->step_archive();
       if (dice.percent(5)) replica.process->step_history();
       check(replica);
     }
@@ -186,7 +235,7 @@ class Schedule {
     const auto stored = world_.server.stored();
     require(stored && none_below(metrics::Committed::of({}, stored->state, 0)->totals, shown->totals),
             "a crash now would take a shown total back");
-    check_statements(stored->state, world_.archive);
+    check_statements(stored->state, world_.archive, stated_before_);
   }
 
   Weather weather_;
@@ -195,6 +244,11 @@ class Schedule {
   bool rescopes_ =
       (weather_ == Weather::history_lost || weather_ == Weather::ledger_lost) && world_.dice.percent(60);
   std::optional<ModelServer> backup_;
+  std::optional<LedgerBackup> ledger_backup_;
+  /// The counters began later than the cluster did.
+  bool was_reset_ = false;
+  /// Nothing until the ledger has been replaced.
+  std::optional<ModelArchive::Stated> stated_before_;
   std::array<Replica, 2> replicas_;
 };
 
@@ -208,9 +262,13 @@ std::uint64_t setting(const char* name, std::uint64_t fallback) {
 TEST_CASE("simulation: no schedule of faults counts twice, and none loses a count while history lasts") {
   const auto first = setting("TJE_FIRST_SEED", 1);
   const auto schedules = setting("TJE_SCHEDULES", 10'000);
+  std::uint64_t full_rings = 0;
   for (auto seed = first; seed < first + schedules; ++seed) {
-    const auto failure = examples::failure_of<std::exception>([seed] { Schedule(seed).run(); });
+    Schedule schedule(seed);
+    const auto failure = examples::failure_of<std::exception>([&] { schedule.run(); });
     CHECK_MESSAGE(failure.empty(),
                   fmt::format("{}. Replay it with: ./dev simulate --seed {}", failure, seed));
+    full_rings += schedule.has_filled_the_ring() ? 1U : 0U;
   }
+  CHECK(full_rings >= schedules / 50);
 }
