@@ -6,6 +6,7 @@ kubernetes_version=1.34.3
 helm_version=4.2.0
 actionlint_version=1.7.12
 node_version=22.22.3
+rclone_version=1.73.3
 local_root=$PWD/.dev
 export PATH="${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}$local_root/venv/bin:$local_root/bin:$local_root/debs/usr/bin:$PATH"
 
@@ -55,7 +56,7 @@ need_libraries() {
   # Debian 12's default Boost is 1.74, which is too old.
   ! grep -qs '^VERSION_CODENAME=bookworm' /etc/os-release || boost=libboost1.81-dev
   need_packages g++ cmake ninja-build "$boost" doctest-dev libcli11-dev libcurl4-openssl-dev libfmt-dev \
-    libspdlog-dev libssl-dev libyaml-dev prometheus-cpp-dev rapidjson-dev zlib1g-dev
+    libisal-dev libspdlog-dev libssl-dev libyaml-dev prometheus-cpp-dev rapidjson-dev zlib1g-dev
 }
 
 unpack_packages() {
@@ -141,6 +142,18 @@ need_actionlint() {
       "$release/actionlint_${actionlint_version}_checksums.txt" ||
       fail "could not get actionlint. Install micromamba, or set ACTIONLINT_RELEASES to a mirror"
     tar -xzf "$archive" -C "$local_root/bin" actionlint
+    rm "$archive"
+  }
+}
+
+# The export's uploader, and the S3 server of its test. Debian's rclone is too old to serve S3.
+need_rclone() {
+  [[ -x $local_root/bin/rclone ]] || from_conda rclone "$rclone_version" rclone || {
+    local release=${RCLONE_RELEASES:-https://downloads.rclone.org}/v$rclone_version archive=$local_root/bin/rclone.deb
+    download "$release/rclone-v$rclone_version-linux-$(dpkg --print-architecture).deb" "$archive" "$release/SHA256SUMS" ||
+      fail "could not get rclone. Install micromamba, or set RCLONE_RELEASES to a mirror"
+    dpkg-deb --extract "$archive" "$local_root/rclone"
+    ln -sf ../rclone/usr/bin/rclone "$local_root/bin/"
     rm "$archive"
   }
 }

@@ -46,7 +46,7 @@ spec:
               volumeMounts: [{name: export, mountPath: /export}]
           containers:
             - name: upload
-              image: {{ required "export.image must name an image of rclone" .Values.export.image | quote }}
+              image: {{ .Values.export.image | default "rclone/rclone:1.73" | quote }}
               command: [rclone]
               # A copy deletes nothing, so the destination keeps the pages that have left the ring.
               args: [copy, --checksum, --config=, /export, {{ quote .Values.export.destination }}]
