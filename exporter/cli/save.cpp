@@ -23,14 +23,15 @@ std::set<metrics::Uid> evidence_of(const metrics::JobSummary& summary, const Fin
   if (summary.failure) want_node(summary.failure->node);
   const auto view = findings.view_of(summary);
   for (const auto* pod : view.pods) want_node(pod->node);
-  for (const auto* queue : {view.gang_queue, view.inactive_queue}) {
+  for (const auto* queue : {view.gang_queue, view.default_gang_queue, view.inactive_queue}) {
     if (queue != nullptr) wanted.insert(queue->uid);
   }
   if (const auto* waiting = summary.present().waiting(); waiting != nullptr && waiting->place)
     wanted.merge(std::set(findings.queue_members.at(waiting->place->queue)));
   // Whether a job can get room depends on every node.
   const auto lacks_node = [](const metrics::Pod* pod) { return pod->node.empty(); };
-  if (std::ranges::any_of(view.pods, lacks_node) || (view.gang != nullptr && view.gang->waiting)) {
+  if (std::ranges::any_of(view.pods, lacks_node) || (view.gang != nullptr && view.gang->waiting) ||
+      (view.queue != nullptr && !view.queue->pod_sets.empty())) {
     for (const auto& entry : findings.inventory->node_index().entries()) wanted.insert(entry.second.node.uid);
   }
   return wanted;

@@ -104,6 +104,20 @@ void drop_recovered(std::vector<FailedPod>& failed_pods, const JobView& view, St
   });
 }
 
+/// The eviction of a pod that no longer exists, if no other pod failed before it.
+const Warning* eviction_of_a_gone_pod(const JobView& view, const std::vector<FailedPod>& failed_pods,
+                                      Stamp failed_at) {
+  const auto* event =
+      view.evictions != nullptr ? view.evictions->before_failure(view.job, *view.shape, failed_at) : nullptr;
+  if (event == nullptr) return nullptr;
+  const auto is_that_pod = [&](const Pod* pod) {
+    return pod->name == event->evicted_pod && pod->created < event->at;
+  };
+  const auto is_earlier = [&](const FailedPod& one) { return one.failure->at < event->at; };
+  return std::ranges::any_of(view.pods, is_that_pod) || std::ranges::any_of(failed_pods, is_earlier) ? nullptr
+                                                                                                     : event;
+}
+
 FailedPod first_scaled_away(const JobView& view) {
   FailedPod first;
   for (const auto* pod : view.pods) {
@@ -166,6 +180,8 @@ bool follows_from(const PodFailure& later, Stamp began) {
 
 PodFailure failure_of(const Verdict& verdict) {
   const auto& [pod, failure] = verdict.culprit;
+  if (const auto* event = verdict.eviction)
+    return {.cause = verdict.cause, .at = event->at, .message = event->message, .pod = event->evicted_pod};
   if (pod == nullptr) return {verdict.cause};
   return {.cause = verdict.cause,
           .at = failure->at,
@@ -190,6 +206,9 @@ Verdict judge_failure(const JobView& view, Cause stated, Stamp failed_at, const 
   drop_recovered(failed_pods, view, memory.recovered_until, failed_at);
   std::ranges::sort(failed_pods, failed_first);
 
+  if (const auto* event = eviction_of_a_gone_pod(view, failed_pods, failed_at);
+      event != nullptr && !memory.first && stronger(stated, Cause::evicted) == Cause::evicted)
+    return {Cause::evicted, {}, event};
   if (memory.interrupted && std::ranges::count(failed_pods, memory.first.failure, &FailedPod::failure) > 0) {
     // A deletion that the operator made in answer to a crash comes after that crash, and so is never first.
     const auto culprit = *std::ranges::find_if(failed_pods, [&](const FailedPod& one) {

@@ -38,6 +38,8 @@ struct Verdict {
   Cause cause = Cause::unknown;
   /// The replica that failed first, if any is known to have.
   FailedPod culprit{};
+  /// The Event that tells of a culprit whose pod is gone.
+  const Warning* eviction = nullptr;
 };
 
 /// What the ledger keeps of a verdict: the culprit's failure, under the verdict's cause.

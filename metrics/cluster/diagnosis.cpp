@@ -41,17 +41,12 @@ Problem from_owners(ProblemKind kind, const JobView& view, const char* otherwise
   return {.kind = kind, .reason = view.has_suspended_child ? "StillSuspended" : otherwise, .routine = true};
 }
 
-bool has_crashed(const Pod& pod) {
-  return pod.problem && (!pod.problem->crash_reason.empty() ||
-                         (pod.problem->failure && pod.problem->failure->cause == Cause::exit_code));
-}
-
 /// The required replica that `crashed` has died of missing: one that was lost before, or cannot start at all.
 const Pod* missed_by(const Pod& crashed, const JobView& view) {
   return first_pod(view, [&](const Pod& pod) {
     const auto* role = view.shape->find(pod.role);
     if (role == nullptr || role->required < role->replicas || role->helper || pod.runs || pod.done ||
-        !pod.problem || has_crashed(pod))
+        !pod.problem || may_have_crashed_for_a_peer(pod))
       return false;
     return !problem_of({}, pod, view).routine && pod.problem->since <= crashed.problem->since;
   });
@@ -70,18 +65,16 @@ const Warning* refusal_behind(const JobView& view, const ReplicaCounts& replicas
 Problem shortfall(ProblemKind kind, const JobView& view, const ReplicaCounts& replicas) {
   const auto* pod = replicas.held_back;
   auto held_back = pod != nullptr ? std::optional(problem_of(kind, *pod, view)) : std::nullopt;
-  // An OOM kill is the replica's own, and any other crash may be for lack of a peer.
-  const bool may_be_symptom =
-      pod != nullptr && has_crashed(*pod) && *pod->problem->crash_reason != "OOMKilled";
+  const bool may_be_symptom = pod != nullptr && may_have_crashed_for_a_peer(*pod);
   if (const auto* missed = may_be_symptom ? missed_by(*pod, view) : nullptr)
     return problem_of(kind, *missed, view);
   if (held_back && !held_back->routine && !may_be_symptom) return *held_back;
   if (const auto* refusal = refusal_behind(view, replicas)) return from_warning(kind, *refusal);
-  if (may_be_symptom) return *held_back;
+  if (may_be_symptom && !replicas.lacks_pods) return *held_back;
   if (replicas.lost != nullptr) return problem_of(kind, *replicas.lost, view);
   if (held_back && !replicas.lacks_pods) return *held_back;
   auto told = from_owners(kind, view, "Missing");
-  return held_back && told.routine ? *held_back : told;
+  return held_back && told.routine && !may_be_symptom ? *held_back : told;
 }
 
 /// Returns whether that was all there is to say.
@@ -97,8 +90,7 @@ void diagnose_short(const JobView& view, const ReplicaCounts& replicas, Diagnosi
   const bool has_pods = first_pod(view, [](const Pod&) { return true; }) != nullptr;
   auto problem = shortfall(view.state == JobState::running ? ProblemKind::partial : ProblemKind::not_starting,
                            view, replicas);
-  if (replicas.held_back != nullptr && problem.pod == replicas.held_back->name)
-    problem.detail = lack_of_room(view, replicas);
+  if (*problem.reason == "Unschedulable") problem = with_shortage(std::move(problem), shortage_of(view));
   if (view.state == JobState::created && !job.reconciled && !has_pods) {
     problem.kind = ProblemKind::unreconciled;
     if (*problem.reason == "Missing") problem.reason = "NoStatus";
@@ -117,7 +109,9 @@ bool takes_turns(const Shape& shape) {
 }
 
 /// Why a job whose pods run does not say so.
-Problem unstarted(const JobView& view) {
+Problem unstarted(const JobView& view, const ReplicaCounts& replicas) {
+  if (const auto* refusal = refusal_behind(view, replicas))
+    return from_warning(ProblemKind::not_starting, *refusal);
   const auto unready = [](const Pod& pod) { return pod.runs && pod.problem && !pod.problem->reason.empty(); };
   const auto* pod =
       first_pod(view, [&](const Pod& one) { return unready(one) && !problem_of({}, one, view).routine; });
@@ -190,12 +184,8 @@ void diagnose_unfinished(const JobView& view, const ReplicaCounts& replicas, std
   if (const auto* pod = replicas.crashing) {
     problems.push_back(at_pod(ProblemKind::crash_looping, pod->problem->crash_reason, pod));
   }
-  const auto fault_under = [&](const Pod& pod) {
-    const auto* node = view.node_index != nullptr && pod.holds() ? view.node_index->find(pod.node) : nullptr;
-    return node != nullptr && !node->fault.empty() ? &*node->fault : nullptr;
-  };
-  if (const auto* pod = first_pod(view, [&](const Pod& one) { return fault_under(one) != nullptr; })) {
-    const auto& fault = *fault_under(*pod);
+  if (const auto* pod = first_pod(view, [&](const Pod& one) { return view.fault_under(one) != nullptr; })) {
+    const auto& fault = *view.fault_under(*pod);
     problems.push_back({ProblemKind::node_fault,
                         fault.reason,
                         pod->name,
@@ -219,10 +209,16 @@ void diagnose_unfinished(const JobView& view, const ReplicaCounts& replicas, std
     diagnose_short(view, replicas, diagnosis);
   } else if (view.state != JobState::running && replicas.running > 0 && !work_ended &&
              !takes_turns(*view.shape)) {
-    problems.push_back(unstarted(view));
+    problems.push_back(unstarted(view, replicas));
   }
   if (problems.empty() && !replicas.is_short) diagnosis.waiting = wait_to_grow(view);
-  std::ranges::sort(problems, {}, &Problem::kind);
+  // A crash loop that a missing peer may explain is told after the lack of that peer.
+  const bool is_symptom = replicas.crashing != nullptr && may_have_crashed_for_a_peer(*replicas.crashing);
+  std::ranges::sort(problems, {}, [&](const Problem& one) {
+    const bool explains =
+        is_symptom && one.kind == ProblemKind::not_starting && one.pod != replicas.crashing->name;
+    return explains ? ProblemKind::partial : one.kind;
+  });
 }
 
 void diagnose_finished(const JobView& view, Diagnosis& diagnosis) {

@@ -40,6 +40,8 @@ struct Problem {
   bool routine = false;
   /// The exporter's own finding, as a sentence. `message` is in Kubernetes' words.
   std::string detail{};
+  /// The runbook's word for `detail`, if that calls for advice of its own.
+  std::string_view situation{};
 
   bool operator==(const Problem&) const = default;
 };
@@ -54,6 +56,8 @@ struct QueuePlace {
   Symbol queue;
   /// How many of that queue's can be seen.
   std::int64_t seen = 0;
+  /// The name of a Workload ahead in a strict queue that will never be admitted. Empty if there is none.
+  std::string blocked_by{};
 
   bool operator==(const QueuePlace&) const = default;
 };

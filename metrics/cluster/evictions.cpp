@@ -1,6 +1,36 @@
 #include "metrics/cluster/evictions.hpp"
 
 namespace metrics {
+namespace {
+
+/// After the job's name, a pod has its role's, or else only an index and the five letters that Kubernetes
+/// adds.
+bool is_pod_suffix(std::string_view suffix, const Shape& shape) {
+  const auto names_role = [&](const Role& role) { return suffix.starts_with(*role.name + '-'); };
+  const auto dash = suffix.find('-');
+  return std::ranges::any_of(shape.roles, names_role) ||
+         (dash == std::string_view::npos
+              ? suffix.size() == 5
+              : suffix.size() == dash + 6 && suffix.find_first_not_of("0123456789") == dash);
+}
+
+}  // namespace
+
+const Warning* Evictions::before_failure(const Job& job, const Shape& shape, Stamp failed_at) const {
+  const auto prefix = job.name + '-';
+  const Warning* first = nullptr;
+  for (auto one = by_pod_.lower_bound({job.job_namespace, prefix});
+       one != by_pod_.end() && one->first.first == job.job_namespace && one->first.second.starts_with(prefix);
+       ++one) {
+    const auto& event = one->second;
+    const bool in_time =
+        event.at >= job.created && event.at <= failed_at && *event.at + std::chrono::minutes(2) >= *failed_at;
+    if (in_time && is_pod_suffix(std::string_view(event.evicted_pod).substr(prefix.size()), shape) &&
+        (first == nullptr || event.at < first->at))
+      first = &event;
+  }
+  return first;
+}
 
 void Evictions::put(Warning event) {
   const auto [found, fresh] = by_pod_.try_emplace({event.job_namespace, event.evicted_pod});

@@ -19,6 +19,9 @@ class Evictions {
   [[nodiscard]] bool take_changed() { return std::exchange(changed_, false); }
   /// Turns the pod's deletion into an eviction, if an Event of that moment says so. Returns whether it did.
   bool explain(Pod& pod) const;
+  /// The first eviction, in the two minutes before `failed_at`, of a pod that is named as the job names its
+  /// own. Null if there is none.
+  [[nodiscard]] const Warning* before_failure(const Job& job, const Shape& shape, Stamp failed_at) const;
 
  private:
   using PodName = std::pair<Symbol, std::string>;

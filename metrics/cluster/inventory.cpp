@@ -206,6 +206,7 @@ void Inventory::archive(Uid job) {
   of_series.current.erase(&entry);
   ++of_series.archived[entry.state];
   entry.archived = true;
+  node_index_.room().forget(job);
   if (entry.job->known_by_name) unregister_name(*entry.job);
   // A hash table never shrinks by itself, and a first list may have held a million jobs.
   if (of_series.current.bucket_count() > 64 + 16 * of_series.current.size()) of_series.current.rehash(0);
@@ -215,6 +216,7 @@ void Inventory::forget(Uid job) {
   const auto& entry = jobs_.at(job);
   if (entry.job->known_by_name) unregister_name(*entry.job);
   unshelve(entry);
+  node_index_.room().forget(job);
   jobs_.erase(job);
 }
 
@@ -315,6 +317,7 @@ std::unordered_set<Uid, UidHash> Inventory::take_changed() {
       if (evictions_.explain(pod)) mark_changed(pod.owner_uid);
     });
   }
+  for (const auto job : node_index_.room().take_due()) mark_changed(job);
   return std::exchange(changed_, {});
 }
 
@@ -357,6 +360,7 @@ JobView Inventory::view(const JobEntry& entry) const {
   const auto own = pods_.owned_by(job.uid);
   JobView view{.job = job, .state = entry.state, .gone = entry.gone, .pods = {own.begin(), own.end()}};
   view.warnings = &warnings_;
+  view.evictions = &evictions_;
   view.node_index = &node_index_;
   view.warning = warnings_.about(job.uid);
   // Anyone can write an owner reference or a label, and Kubernetes honours none across namespaces.
@@ -382,6 +386,7 @@ JobView Inventory::view(const JobEntry& entry) const {
   }
   if (const auto* home = namespaces_.find(job.job_namespace)) view.namespace_terminates = home->terminating;
   if (view.gang != nullptr) view.gang_queue = queues_.find(view.gang->queue);
+  if (view.gang != nullptr) view.default_gang_queue = queues_.find("default");
   if (view.queue != nullptr) view.inactive_queue = queues_.find(view.queue->inactive_queue);
   view.workloads_known = workloads_known_.contains({}) || workloads_known_.contains(job.job_namespace);
   std::erase_if(view.pods, [&](const Pod* pod) { return pod->job_namespace != job.job_namespace; });

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "metrics/cluster/evictions.hpp"
 #include "metrics/cluster/node_index.hpp"
 #include "metrics/cluster/pod_index.hpp"
 #include "metrics/cluster/warnings.hpp"
@@ -25,6 +26,8 @@ struct JobView {
   const Admission* gang = nullptr;
   /// The gang's queue, if that is known.
   const Queue* gang_queue = nullptr;
+  /// Volcano always has this queue, so the others are known if it is.
+  const Queue* default_gang_queue = nullptr;
   /// The ClusterQueue that `queue` calls inactive, if that is known.
   const Queue* inactive_queue = nullptr;
   /// Whether a job that has no `queue` is known to have no Workload.
@@ -33,6 +36,7 @@ struct JobView {
   const Warning* warning = nullptr;
   /// For those about its pods.
   const Warnings* warnings = nullptr;
+  const Evictions* evictions = nullptr;
   const NodeIndex* node_index = nullptr;
   /// A child is deleting pods because their time is up.
   bool past_deadline = false;

@@ -70,6 +70,10 @@ void NodeIndex::put(Node node, const Arrival& arrival) {
     entry.earlier_created = entry.node.created;
     entry.settles = node.short_since = {};
   }
+  const auto fit = [](const Node& one) {
+    return std::tuple(one.amounts.id(), one.traits.id(), one.hostname, one.gone, one.is_down());
+  };
+  if (fit(entry.node) != fit(node)) room_.note_change();
   entry.node = std::move(node);
   entry.origin = arrival.origin;
   update_devices(entry, arrival);
@@ -78,6 +82,7 @@ void NodeIndex::put(Node node, const Arrival& arrival) {
 void NodeIndex::put(ResourceSlice slice, const Arrival& arrival) {
   const auto name = slice.node;
   const auto uid = slice.uid;
+  if (slices_.empty()) room_.note_change();
   // The node of a ResourceSlice cannot change.
   if (slices_.insert_or_assign(uid, SliceEntry{std::move(slice), arrival.origin}).second)
     slices_by_node_.emplace(name.id(), uid);
@@ -92,6 +97,7 @@ void NodeIndex::remove_slice(Uid uid, const Arrival& arrival) {
   const auto link = std::find_if(first, last, [&](const auto& entry) { return entry.second == uid; });
   if (link != last) slices_by_node_.erase(link);
   slices_.erase(found);
+  if (slices_.empty()) room_.note_change();
   update_devices(name, arrival);
 }
 
@@ -175,6 +181,7 @@ void NodeIndex::remove(const Symbol& name, Uid uid, const Arrival& arrival) {
   // A Node is also dropped when it may no longer be read.
   if (arrival.by_event) found->second.deleted = arrival.now;
   ++fault_revision_;
+  room_.note_change();
   expiries_.emplace_back(arrival.now + 15min, name);
 }
 
@@ -194,7 +201,9 @@ void NodeIndex::forget_expired(Time now) {
     next_stale_ = Time::max();
     for (auto& entry : entries_) let_go_stale(entry.second.node, now);
     ++fault_revision_;
+    room_.note_change();
   }
+  room_.tick(now);
   for (; !expiries_.empty() && expiries_.front().first <= now; expiries_.pop_front()) {
     const auto found = entries_.find(expiries_.front().second.id());
     if (found != entries_.end() && found->second.node.gone) entries_.erase(found);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "metrics/cluster/arrival.hpp"
+#include "metrics/cluster/node_room.hpp"
 #include "metrics/model/node.hpp"
 #include "metrics/model/pod.hpp"
 
@@ -71,6 +72,9 @@ class NodeIndex {
   [[nodiscard]] std::uint64_t fault_revision() const { return fault_revision_; }
   /// Rises whenever a node comes, or its hardware changes.
   [[nodiscard]] std::uint64_t hardware_revision() const { return hardware_revision_; }
+  [[nodiscard]] bool has_slices() const { return !slices_.empty(); }
+  /// A cache, which is why a const index gives it out.
+  [[nodiscard]] NodeRoom& room() const { return room_; }
   /// By the `id` of the name.
   [[nodiscard]] const std::unordered_map<std::uintptr_t, Entry>& entries() const { return entries_; }
 
@@ -91,6 +95,7 @@ class NodeIndex {
   UidMap<SliceEntry> slices_;
   /// By the `id` of the node's name.
   std::unordered_multimap<std::uintptr_t, Uid> slices_by_node_;
+  mutable NodeRoom room_;
   ShortNodes remembered_;
   std::deque<std::pair<Time, Symbol>> expiries_;
   std::uint64_t hardware_revision_ = 0;

@@ -31,6 +31,9 @@ QueueOrder::QueueOrder(std::span<const Child* const> children, const Inventory& 
       ++place.position;
       places_.emplace(member->admission.get(), place);
       add(place.ahead, member->admission->needs);
+      if (place.blocked_by.empty() && !member->admission->refusal.empty() &&
+          member->admission->inactive_queue.empty())
+        place.blocked_by = *member->job_namespace + '/' + member->name;
     }
   }
 }

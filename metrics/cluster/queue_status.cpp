@@ -4,13 +4,21 @@
 
 #include <algorithm>
 
-#include "metrics/cluster/room.hpp"
-
 namespace metrics {
 namespace {
 
 QueueStatus in_queue(const JobView& view) {
   const auto& queue = *view.queue;
+  if (const auto shortage = queue.pod_sets.empty() ? std::nullopt : shortage_of(queue.pod_sets, view)) {
+    return with_shortage({ProblemKind::not_admitted,
+                          shortage->too_large ? "LargerThanCluster" : "NoMatchingTopology",
+                          {},
+                          {},
+                          {},
+                          queue.since,
+                          queue.message},
+                         shortage);
+  }
   if (queue.waiting)
     return Waiting{*queue.waiting, queue.since, queue.message, queue.understood, queue.on_hold};
   if (view.inactive_queue != nullptr && view.inactive_queue->on_hold)
@@ -24,38 +32,35 @@ QueueStatus in_queue(const JobView& view) {
                                 : queue.message};
 }
 
-/// Whether the job's pods work through its completions in turns, so that each is of use without the others.
-bool works_in_turns(const Shape& shape) {
-  return std::ranges::any_of(shape.roles, [](const Role& role) { return role.completions > role.replicas; });
-}
-
-/// The accelerators of the replicas that must run together.
-Accelerators required_at_once(const Shape& shape) {
-  Accelerators sum;
-  for (const auto& role : shape.roles) {
-    if (!role.waits_its_turn && !role.merged)
-      add(sum, role.accelerators, works_in_turns(shape) ? std::min(role.required, 1) : role.required);
-  }
-  return sum;
-}
-
-/// The deadlock of a gang that counts pods which only come after it, or needs more than the cluster has.
-std::optional<Problem> deadlock_of_gang(const JobView& view) {
-  const auto& gang = *view.gang;
-  Problem problem{
-      .kind = ProblemKind::not_admitted, .reason = {}, .since = gang.since, .message = gang.message};
+/// How many pods the job has before its gang runs.
+std::int64_t first_pods(const JobView& view) {
   std::int64_t pods = 0;
   for (const auto& role : view.shape->roles)
     pods += role.waits_its_turn || role.follows_others ? 0 : role.replicas;
-  if (view.shape_is_whole && !view.shape->roles.empty() &&
+  return pods;
+}
+
+/// The deadlock of a gang that counts pods which only come after it, or that the Nodes cannot hold.
+std::optional<Problem> deadlock_of_gang(const JobView& view, const ReplicaCounts& replicas) {
+  const auto& gang = *view.gang;
+  Problem problem{ProblemKind::not_admitted, "GangNeverComplete", {}, {}, {}, gang.since, gang.message};
+  if (const auto pods = first_pods(view);
+      view.shape_is_whole && !view.shape->roles.empty() &&
       gang.members > std::max<std::int64_t>(pods, std::ranges::count_if(view.pods, &Pod::alive))) {
-    problem.reason = "GangNeverComplete";
     problem.detail = fmt::format("Its gang must have {} pods, and only {} are created before the gang runs",
                                  gang.members, pods);
-  } else if (problem.detail = beyond_the_cluster(gang.needs, view); !problem.detail.empty()) {
-    problem.reason = "LargerThanCluster";
+    return problem;
   }
-  return problem.reason.empty() ? std::nullopt : std::optional(problem);
+  const auto shortage = shortage_of(view);
+  if (!shortage) return std::nullopt;
+  problem.reason = "LargerThanCluster";
+  if (!shortage->too_large) {
+    if (replicas.held_back != nullptr) problem = problem_of({}, *replicas.held_back, view);
+    problem.kind = ProblemKind::not_starting;
+    problem.reason = "Unschedulable";
+    problem.routine = false;
+  }
+  return with_shortage(std::move(problem), shortage);
 }
 
 /// What a pod without a node waits for, if waiting is known to help it.
@@ -76,22 +81,35 @@ QueueStatus without_gang(const JobView& view, const ReplicaCounts& replicas) {
   const auto waiting = first != nullptr && !replicas.lacks_pods ? wait_of(*first, view) : std::nullopt;
   const auto is_well = [&](const Pod* pod) {
     if (!pod->alive() || pod->terminating || pod->runs || pod->done || !pod->problem) return true;
-    return pod->node.empty() ? wait_of(*pod, view).has_value() : problem_of({}, *pod, view).routine;
+    if (!pod->node.empty()) return problem_of({}, *pod, view).routine;
+    return pod->problem->schedulability == Schedulability::with_its_gang || wait_of(*pod, view).has_value();
   };
-  if (waiting && std::ranges::all_of(view.pods, is_well) &&
-      beyond_the_cluster(required_at_once(*view.shape), view).empty())
-    return *waiting;
-  return {};
+  return waiting && std::ranges::all_of(view.pods, is_well) && !shortage_of(view) ? *waiting : QueueStatus();
 }
 
-/// Why the gang's queue will never take it; empty if it may.
-Symbol refusal_of_gang(const Admission& gang, const Queue& queue) {
-  if (queue.closed) return "QueueClosed";
-  for (const auto& [resource, most] : queue.capability) {
-    const auto need = std::ranges::find(gang.needs, resource, &Accelerator::resource);
-    if (need != gang.needs.end() && need->amount > most) return "ExceedsMaxQuota";
+/// Why the gang's queue will never take it, if that is known.
+std::optional<Problem> refusal_of_gang(const JobView& view) {
+  const auto& gang = *view.gang;
+  const auto refusal = [&](const char* reason, std::string detail) {
+    return Problem{.kind = ProblemKind::not_admitted,
+                   .reason = reason,
+                   .since = gang.since,
+                   .detail = std::move(detail)};
+  };
+  const auto* queue = view.gang_queue;
+  if (queue == nullptr) {
+    if (gang.queue.empty() || gang.enqueued || view.default_gang_queue == nullptr) return std::nullopt;
+    return refusal("QueueDoesNotExist", "There is no queue called " + *gang.queue);
   }
-  return {};
+  if (queue->closed) return refusal("QueueClosed", fmt::format("Its queue {} is closed", *queue->name));
+  for (const auto& [resource, amount] : needed_at_once(view)) {
+    if (const auto most = find_amount(queue->capability, resource); most && amount > *most + 1e-6) {
+      return refusal("ExceedsMaxQuota",
+                     fmt::format("It needs {} at once, and its queue {} may have {}",
+                                 amount_text(resource, amount), *queue->name, amount_text(resource, *most)));
+    }
+  }
+  return std::nullopt;
 }
 
 QueueStatus in_gang(const JobView& view, const ReplicaCounts& replicas, Schedulability schedulability) {
@@ -99,10 +117,8 @@ QueueStatus in_gang(const JobView& view, const ReplicaCounts& replicas, Schedula
   if (gang == nullptr)
     return view.job.awaits_gang ? QueueStatus(Waiting{WaitReason::gang, view.job.created}) : QueueStatus();
   if (!gang->waiting) return {};
-  if (const auto refusal = view.gang_queue != nullptr ? refusal_of_gang(*gang, *view.gang_queue) : Symbol();
-      !refusal.empty())
-    return Problem{.kind = ProblemKind::not_admitted, .reason = refusal, .since = gang->since};
-  if (auto deadlock = deadlock_of_gang(view)) return std::move(*deadlock);
+  if (auto refusal = refusal_of_gang(view)) return std::move(*refusal);
+  if (auto deadlock = deadlock_of_gang(view, replicas)) return std::move(*deadlock);
   // No room helps a gang whose pods are refused, or match no node.
   const auto* warning = replicas.lacks_pods ? current_warning(view) : nullptr;
   if ((warning != nullptr && warning->rank == Warning::Rank::listed) ||
@@ -151,6 +167,13 @@ QueueStatus queue_status_while_short(const JobView& view, const ReplicaCounts& r
   const auto* pod = replicas.held_back;
   const auto schedulability = pod != nullptr ? pod->problem->schedulability : Schedulability::unknown;
   if (schedulability == Schedulability::never) return problem_of(ProblemKind::not_admitted, *pod, view);
+  // A PodGroup that the job does not own is only known from what its scheduler tells the pods.
+  if (schedulability == Schedulability::with_more_pods && view.gang == nullptr &&
+      std::ranges::count_if(view.pods, &Pod::alive) >= first_pods(view)) {
+    auto problem = problem_of(ProblemKind::not_admitted, *pod, view);
+    problem.reason = "GangNeverComplete";
+    return problem;
+  }
   // Kueue lets an elastic job run on, and gates the pods that it adds.
   if (view.queue != nullptr && pod != nullptr && *pod->problem->reason == "SchedulingGated")
     return in_queue(view);
@@ -178,12 +201,11 @@ std::optional<Waiting> wait_to_grow(const JobView& view) {
   return std::holds_alternative<Waiting>(status) ? std::get<Waiting>(status) : wait_of(*first, view);
 }
 
-std::string lack_of_room(const JobView& view, const ReplicaCounts& replicas) {
-  const auto* pod = replicas.held_back;
-  if (pod == nullptr || !pod->node.empty() || pod->problem->routine) return {};
-  if (auto text = fits_an_empty_node(*pod, view) ? "" : short_node_for(*pod, view); !text.empty())
-    return text;
-  return beyond_the_cluster(required_at_once(*view.shape), view);
+Problem with_shortage(Problem problem, const std::optional<Shortage>& shortage) {
+  if (!shortage) return problem;
+  problem.detail = shortage->sentence;
+  problem.situation = shortage->situation;
+  return problem;
 }
 
 }  // namespace metrics

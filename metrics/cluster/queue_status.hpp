@@ -3,6 +3,7 @@
 #include <variant>
 
 #include "metrics/cluster/diagnosis.hpp"
+#include "metrics/cluster/room.hpp"
 
 namespace metrics {
 
@@ -16,9 +17,8 @@ using QueueStatus = std::variant<std::monostate, Waiting, Problem>;
 [[nodiscard]] QueueStatus queue_status_while_short(const JobView& view, const ReplicaCounts& replicas);
 /// Of an elastic job that has the replicas that it requires, and further pods without a node.
 [[nodiscard]] std::optional<Waiting> wait_to_grow(const JobView& view);
-/// A sentence on why the Nodes cannot hold a job that is short of replicas. Empty if they could, or are
-/// unknown.
-[[nodiscard]] std::string lack_of_room(const JobView& view, const ReplicaCounts& replicas);
+/// The problem, with the shortage as its detail if there is one.
+[[nodiscard]] Problem with_shortage(Problem problem, const std::optional<Shortage>& shortage);
 
 /// The Warning about the job or a child of it, unless that is over or only an echo.
 [[nodiscard]] const Warning* current_warning(const JobView& view);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "metrics/cluster/cause.hpp"
+
 namespace metrics {
 namespace {
 
@@ -10,18 +12,40 @@ bool is_routine(const Pod& pod, const JobView& view) {
   return pod.problem->routine && warning_about(pod, view) == nullptr;
 }
 
+/// The lower, the more the pod explains. A crash may be a symptom, and a lack of room may pass.
+int rank_as_reason(const Pod& pod, const JobView& view) {
+  if (is_routine(pod, view)) return 2;
+  const auto chance = pod.problem->schedulability;
+  return may_have_crashed_for_a_peer(pod) || chance == Schedulability::when_there_is_room ||
+                 chance == Schedulability::when_nodes_come_free ||
+                 chance == Schedulability::when_there_is_quota
+             ? 1
+             : 0;
+}
+
 /// Keeps the pod that explains more, and of two that explain as much, the first.
 void prefer(const Pod*& kept, const Pod& pod, const JobView& view) {
   const auto rank = [&](const Pod& one) {
-    return std::tuple(is_routine(one, view), one.terminating, one.index, one.created,
-                      std::string_view(one.name));
+    return std::tuple(rank_as_reason(one, view), one.index, one.created, std::string_view(one.name));
   };
   if (kept == nullptr || rank(pod) < rank(*kept)) kept = &pod;
 }
 
-/// Keeps the earlier role's pod, unless its reason is routine and the later one's is not.
+/// Keeps the earlier role's pod, unless the later one's explains more.
 void keep_first(const Pod*& kept, const Pod* pod, const JobView& view) {
-  if (pod != nullptr && (kept == nullptr || (is_routine(*kept, view) && !is_routine(*pod, view)))) kept = pod;
+  if (pod != nullptr && (kept == nullptr || rank_as_reason(*pod, view) < rank_as_reason(*kept, view)))
+    kept = pod;
+}
+
+/// Keeps the pod that was lost first, since the others have probably died of that.
+void keep_first_lost(const Pod*& kept, const Pod* pod) {
+  const auto is_earlier = [&] {
+    const auto& own = pod->problem->failure;
+    const auto& other = kept->problem->failure;
+    if (own && other) return failed_first({pod, &*own}, {kept, &*other});
+    return own || (!other && pod->name < kept->name);
+  };
+  if (pod != nullptr && (kept == nullptr || is_earlier())) kept = pod;
 }
 
 struct RoleCount {
@@ -49,7 +73,7 @@ RoleCount count_role(const Role& role, Pods pods, const JobView& view) {
     } else if (pod->problem && !pod->problem->reason.empty()) {
       const bool lost = pod->finished() || pod->terminating;
       count.coming += lost ? 0 : 1;
-      prefer(lost ? count.lost : count.held_back, *pod, view);
+      lost ? keep_first_lost(count.lost, pod) : prefer(count.held_back, *pod, view);
       if (!lost && !pod->problem->crash_reason.empty()) prefer(count.crashing, *pod, view);
     }
   }
@@ -62,10 +86,22 @@ void require(ReplicaCounts& replicas, const RoleCount& count, std::int64_t neede
   keep_first(replicas.held_back, count.held_back, view);
   if (count.running + count.coming >= needed) return;
   replicas.lacks_pods = true;
-  keep_first(replicas.lost, count.lost, view);
+  keep_first_lost(replicas.lost, count.lost);
 }
 
 }  // namespace
+
+bool may_have_crashed_for_a_peer(const Pod& pod) {
+  if (!pod.problem) return false;
+  const auto& failure = pod.problem->failure;
+  const auto& reason = *pod.problem->crash_reason;
+  // A shell exits with 126 or 127 if it cannot run a command.
+  const auto code = failure ? failure->exit_code.value_or(0) : 0;
+  if (reason == "OOMKilled" || reason == "StartError" || reason == "ContainerCannotRun" || code == 126 ||
+      code == 127)
+    return false;
+  return !reason.empty() || (failure && failure->cause == Cause::exit_code);
+}
 
 const Warning* warning_about(const Pod& pod, const JobView& view) {
   const auto* warning = view.warnings != nullptr && pod.problem && pod.problem->routine
@@ -98,7 +134,7 @@ ReplicaCounts count_replicas(const JobView& view) {
     in_all.coming += count.coming;
     in_all.done += done;
     keep_first(in_all.held_back, count.held_back, view);
-    keep_first(in_all.lost, count.lost, view);
+    keep_first_lost(in_all.lost, count.lost);
     if (role.successes_needed > 0) {
       ++deciding;
       if (role.first_decides ? count.first_done : count.done >= role.successes_needed) ++decided;

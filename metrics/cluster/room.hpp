@@ -1,20 +1,38 @@
 #pragma once
 
+#include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 
 #include "metrics/cluster/job_view.hpp"
 
 /// Compares a job's requests with what the known Nodes offer when they are empty.
 namespace metrics {
 
+/// Why the Nodes could not hold a job, even if nothing else ran on them.
+struct Shortage {
+  /// The runbook's word for it.
+  std::string_view situation;
+  std::string sentence;
+  /// No label, taint or repair would change it.
+  bool too_large = false;
+};
+
+/// Whether the job's pods work through its completions in turns, so that each is of use without the others.
+[[nodiscard]] bool works_in_turns(const Shape& shape);
+
+/// The resources that the job must have at once, as far as its spec, its gang and its unscheduled pods say.
+[[nodiscard]] Amounts needed_at_once(const JobView& view);
+
 /// Whether a sound Node would hold the pod, which its scheduler has refused for lack of room.
 [[nodiscard]] bool fits_an_empty_node(const Pod& pod, const JobView& view);
 
-/// A sentence on why the Nodes could never hold `needs` at once, or one replica of the job. Empty if they
-/// could, and for a resource that no Node is known to offer, since an autoscaler may add the first.
-[[nodiscard]] std::string beyond_the_cluster(const Accelerators& needs, const JobView& view);
+/// Of the required replicas that have no node. Nothing if the Nodes could hold them, or are not known.
+[[nodiscard]] std::optional<Shortage> shortage_of(const JobView& view);
+[[nodiscard]] std::optional<Shortage> shortage_of(std::span<const PodSet> sets, const JobView& view);
 
-/// A sentence on the Node that would hold the pod if it offered all its devices. Empty if there is none.
-[[nodiscard]] std::string short_node_for(const Pod& pod, const JobView& view);
+/// Such as `8 nvidia.com/gpu` or `1.5Gi of memory`.
+[[nodiscard]] std::string amount_text(const Symbol& resource, double amount);
 
 }  // namespace metrics

@@ -80,8 +80,8 @@ Object read_event(const Source& source) {
 
 std::string evicted_pod(json::Node event) {
   const auto reason = event["reason"].text();
-  if (event["type"].text() != "Normal" || (reason != "Evict" && reason != "Evicted" && reason != "Disrupted"))
-    return {};
+  constexpr std::array<std::string_view, 4> evictions{"Evict", "Evicted", "Disrupted", "Preempted"};
+  if (event["type"].text() != "Normal" || std::ranges::count(evictions, reason) == 0) return {};
   if (event["involvedObject"]["kind"].text() == "Pod")
     return fields::label(event["involvedObject"]["name"].text());
   // KAI writes the Event on its PodGroup, and the first NAMESPACE/NAME in the message is the victim.
@@ -113,8 +113,8 @@ KindSpec event_kind() {
           .field_selector = "type=Warning"};
 }
 
-/// A field selector has no "or", so each reason has a watch. Karpenter's `Evicted` needs none: that goes
-/// through the Eviction API, which marks the pod.
+/// A field selector has no "or", so each reason has a watch. Karpenter's `Evicted` and
+/// kube-scheduler's `Preempted` need none, since the pod is marked too.
 std::vector<KindSpec> eviction_event_kinds() {
   std::vector kinds{event_kind(), event_kind()};
   kinds[0].id = "EvictEvent";

@@ -12,12 +12,6 @@ namespace {
 
 constexpr std::int64_t max_count = 1'000'000;
 
-std::string cut(std::string_view text, std::size_t longest) {
-  std::size_t size = std::min(text.size(), longest);
-  while (size > 0 && size < text.size() && (static_cast<unsigned char>(text[size]) & 0xC0U) == 0x80U) --size;
-  return json::valid_utf8(text.substr(0, size));
-}
-
 /// A message names the job, so only phrases with a space in them are safe to look for there.
 Cause stated_cause(json::Node failed) {
   const auto reason = failed["reason"].text();
@@ -80,6 +74,12 @@ std::optional<std::int32_t> number_in(json::Node label) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (error != std::errc{} || end != text.data() + text.size() || value < 0) return std::nullopt;
   return value;
+}
+
+std::string cut(std::string_view text, std::size_t longest) {
+  std::size_t size = std::min(text.size(), longest);
+  while (size > 0 && size < text.size() && (static_cast<unsigned char>(text[size]) & 0xC0U) == 0x80U) --size;
+  return json::valid_utf8(text.substr(0, size));
 }
 
 std::string label(std::string_view text) { return cut(text, 253); }

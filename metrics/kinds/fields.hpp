@@ -22,6 +22,8 @@ std::int32_t times(std::int32_t a, std::int32_t b);
 [[nodiscard]] Shape bounded(Shape shape);
 std::optional<std::int32_t> number_in(json::Node label);
 
+/// At most `longest` bytes, cut between characters.
+std::string cut(std::string_view text, std::size_t longest);
 /// Text that may become a label, cut between characters to the length of the longest Kubernetes name.
 std::string label(std::string_view text);
 std::string lower(std::string_view text);

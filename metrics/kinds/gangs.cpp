@@ -1,6 +1,7 @@
 // The PodGroups of Volcano and scheduler-plugins, and Volcano's queues: whether a gang is queued.
 
 #include "metrics/kinds/fields.hpp"
+#include "metrics/kinds/needs.hpp"
 #include "metrics/kinds/readers.hpp"
 #include "metrics/kinds/resources.hpp"
 
@@ -19,14 +20,18 @@ Object read_pod_group(const Source& source) {
     admission.queued_at = json::timestamp(source.metadata["creationTimestamp"]);
   admission.members = fields::count(source.spec["minMember"]);
   admission.needs = read_resource_list(source.spec["minResources"], source.options);
+  if (admission.waiting) admission.least = read_amounts(source.spec["minResources"], source.options);
   return fields::admission_of_owner(source, std::move(admission),
                                     fields::condition(source.status, "Unschedulable"));
 }
 
 Object read_queue(const Source& source) {
+  auto capability = read_amounts(source.spec["capability"], source.options);
+  // Volcano takes no CPU or no memory for no limit, and no accelerators at its word.
+  std::erase_if(capability,
+                [](const auto& one) { return one.second == 0 && !fields::contains(*one.first, "/"); });
   return Queue{fields::uid_of(source.kind, source.metadata), fields::label(source.metadata["name"].text()),
-               read_resource_list(source.spec["capability"], source.options),
-               source.status["state"].text() == "Closed"};
+               std::move(capability), source.status["state"].text().starts_with("Clos")};
 }
 
 KindSpec pod_group_kind(const char* id, std::string_view group, std::string_view version) {

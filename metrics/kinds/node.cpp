@@ -4,10 +4,10 @@
 #include <array>
 
 #include "metrics/kinds/fields.hpp"
+#include "metrics/kinds/needs.hpp"
 #include "metrics/kinds/node_health.hpp"
 #include "metrics/kinds/offers.hpp"
 #include "metrics/kinds/readers.hpp"
-#include "metrics/kinds/resources.hpp"
 
 namespace metrics {
 namespace {
@@ -50,8 +50,7 @@ Object read_node(const Source& source) {
   const auto offers = read_offers(source);
   node.hardware = read_hardware(source.metadata["labels"], offers);
   node.allocatable = offers.allocatable;
-  node.compute = {read_quantity(source.status["allocatable"]["cpu"]),
-                  read_quantity(source.status["allocatable"]["memory"])};
+  read_node_fit(node, source);
   read_node_health(node, source);
   return node;
 }

@@ -70,7 +70,8 @@ bool is_fault(json::Node condition, const ReadOptions& options) {
 Fault fault_of(const Source& source, json::Node condition) {
   const auto reason = fields::unlisted_word(source, condition["reason"].text());
   return {reason.empty() || *reason == "Other" ? fields::word(condition["type"].text()) : reason,
-          json::timestamp(condition["lastTransitionTime"]), fields::message(source, condition["message"])};
+          json::timestamp(condition["lastTransitionTime"]),
+          fields::cut(condition["message"].text(), source.options.verbose ? 4096 : 512)};
 }
 
 /// Since when work on the node has been planned: nothing if none is, and an unknown time if nothing says.

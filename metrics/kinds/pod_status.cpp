@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "metrics/kinds/fields.hpp"
+#include "metrics/kinds/needs.hpp"
 #include "metrics/kinds/scheduling.hpp"
 
 namespace metrics {
@@ -126,7 +127,8 @@ class StatusReader {
                        .message = fields::message(source_, ended["message"]),
                        .container = fields::label(container)};
     if (source_.options.verbose) {
-      const auto spec = fields::entry_named(source_.spec["containers"], container);
+      auto spec = fields::entry_named(source_.spec["containers"], container);
+      if (!spec) spec = fields::entry_named(source_.spec["initContainers"], container);
       const auto own = spec["resources"]["limits"]["memory"];
       failure.memory_limit =
           fields::label((own ? own : source_.spec["resources"]["limits"]["memory"]).scalar());
@@ -284,11 +286,14 @@ class StatusReader {
       const auto unscheduled = condition(status_, "PodScheduled", false);
       const auto verdict = read_scheduler_verdict(unscheduled["message"].text());
       problem_.schedulability = verdict.schedulability;
-      problem_.lacks = read_insufficient(unscheduled["message"].text(), source_.spec, *pod_.request);
+      if (!unscheduled["message"].text().empty() && unscheduled["reason"].text() != "SchedulingGated")
+        problem_.needs = read_needs(source_.spec, unscheduled["message"].text(), source_.options);
       hold_back(verdict.reason.empty() ? unscheduled["reason"].text() : verdict.reason, {},
                 changed_at(unscheduled), unscheduled["message"]);
       if (!source_.spec["schedulingGates"].items().empty()) hold_back("SchedulingGated", {}, {}, {});
       hold_back("Unscheduled", {}, {}, {});
+      problem_.routine |= verdict.schedulability == Schedulability::with_its_gang ||
+                          verdict.schedulability == Schedulability::with_more_pods;
     } else if (pod_.phase == Phase::pending || down_) {
       hold_back(status_["initContainerStatuses"].items().empty() ? "Pending" : "PodInitializing", {}, {}, {});
     }

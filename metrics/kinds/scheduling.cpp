@@ -1,14 +1,21 @@
 #include "metrics/kinds/scheduling.hpp"
 
 #include <algorithm>
+#include <array>
+
+#include <algorithm>
 #include <optional>
 
 #include "json/number.hpp"
 #include "metrics/kinds/fields.hpp"
-#include "metrics/kinds/resources.hpp"
 
 namespace metrics {
 namespace {
+
+/// Objections that no other pod's end removes. The last two are KAI's.
+constexpr std::array<std::string_view, 8> no_such_node{
+    "didn't match", "untolerated taint", "were unschedulable", "VolumeClaim",
+    "volumeclaim",  "had volume",        "is topped at",       "No node in the"};
 
 std::optional<double> number_after(std::string_view text, std::string_view phrase) {
   const auto found = text.find(phrase);
@@ -18,28 +25,6 @@ std::optional<double> number_after(std::string_view text, std::string_view phras
 }
 
 }  // namespace
-
-std::optional<Compute> read_insufficient(std::string_view message, json::Node spec,
-                                         const DeviceRequest& request) {
-  constexpr std::string_view phrase = "Insufficient ";
-  Compute lacks;
-  for (auto at = message.find(phrase); at != std::string_view::npos; at = message.find(phrase)) {
-    message.remove_prefix(at + phrase.size());
-    auto resource = message.substr(0, message.find_first_of(", "));
-    if (resource.ends_with('.')) resource.remove_suffix(1);
-    if (resource != "cpu" && resource != "memory") {
-      if (std::ranges::none_of(request.asks, [&](const Ask& ask) { return *ask.name == resource; }))
-        return std::nullopt;
-      continue;
-    }
-    double sum = 0;
-    for (const auto container : spec["containers"].items())
-      sum += read_quantity(container["resources"]["requests"][resource]);
-    (resource == "cpu" ? lacks.cpu : lacks.memory) =
-        std::max(sum, read_quantity(spec["resources"]["requests"][resource]));
-  }
-  return lacks;
-}
 
 SchedulerVerdict read_scheduler_verdict(std::string_view message) {
   const auto says = [&](std::string_view phrase) { return fields::contains(message, phrase); };
@@ -51,11 +36,14 @@ SchedulerVerdict read_scheduler_verdict(std::string_view message) {
     if (wanted && most && *wanted > *most) return {Schedulability::never, "ExceedsMaxQuota"};
     return {Schedulability::when_there_is_quota};
   }
-  if (says("didn't have enough resources")) return {Schedulability::when_nodes_come_free};
+  if (says("didn't have enough")) return {Schedulability::when_nodes_come_free};
   if (says("Insufficient") || says("resource gap") || says("resource fit failed"))
     return {Schedulability::when_there_is_room};
-  return {says("didn't match") || says("untolerated taint") ? Schedulability::no_such_node
-                                                            : Schedulability::unknown};
+  if (std::ranges::any_of(no_such_node, says)) return {Schedulability::no_such_node};
+  if (says("cannot find enough sibling pods")) return {Schedulability::with_more_pods};
+  return {says("pod group is not ready") || says("gets rejected due to") || says("can possibly be assigned")
+              ? Schedulability::with_its_gang
+              : Schedulability::unknown};
 }
 
 }  // namespace metrics

@@ -16,8 +16,4 @@ struct SchedulerVerdict {
 /// What the message with which a scheduler leaves a pod unscheduled says of its chances.
 [[nodiscard]] SchedulerVerdict read_scheduler_verdict(std::string_view message);
 
-/// The `PodProblem::lacks` of a pod with that `spec` and `request`, from kube-scheduler's message.
-[[nodiscard]] std::optional<Compute> read_insufficient(std::string_view message, json::Node spec,
-                                                       const DeviceRequest& request);
-
 }  // namespace metrics

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "metrics/kinds/fields.hpp"
+#include "metrics/kinds/needs.hpp"
 #include "metrics/kinds/readers.hpp"
 #include "metrics/kinds/resources.hpp"
 
@@ -17,13 +18,15 @@ using fields::contains;
 // tells.
 // clang-format off
 /// The objections that pass once other jobs have finished.
-constexpr std::array<std::string_view, 5> passing{
-  "insufficient unused quota", "allow to fit", "allows to fit only", "preemption", "no longer fits"};
+constexpr std::string_view unused_quota = "insufficient unused quota";
+constexpr std::array<std::string_view, 4> passing{
+  "allow to fit", "allows to fit only", "preemption", "no longer fits"};
 
 /// Those that do not, each with its reason.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 15> lasting{{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 16> lasting{{
   {"no topology domains",                  "NoMatchingTopology"},
   {"allow to fit any",                     "NoMatchingTopology"},
+  {"insufficient quota for",               "ExceedsMaxQuota"},
   {"> maximum capacity",                   "ExceedsMaxQuota"},
   {"doesn't match node affinity",          "NoMatchingFlavor"},
   {"untolerated taint",                    "NoMatchingFlavor"},
@@ -47,10 +50,29 @@ bool excludes_every_node(std::string_view objection) {
          !contains(objection, "topologyDomain");
 }
 
+/// The flavor that the objection at the start of `text` is about.
+std::string_view flavor_in(std::string_view text) {
+  constexpr std::string_view lead = " in flavor ";
+  text.remove_prefix(std::min(text.find(lead), text.size()));
+  return text.substr(0, text.find_first_of(" ,", lead.size()));
+}
+
+/// Whether some flavor only lacks quota that is in use. One that is too small for another resource is no
+/// help.
+bool lacks_only_unused_quota(std::string_view text) {
+  const auto flavors_with = [&](std::string_view objection) {
+    std::set<std::string_view> flavors;
+    for (auto at = text.find(objection); at != std::string_view::npos; at = text.find(objection, at + 1))
+      flavors.insert(flavor_in(text.substr(at)));
+    return flavors;
+  };
+  return !std::ranges::includes(flavors_with("insufficient quota for"), flavors_with(unused_quota));
+}
+
 bool can_pass(std::string_view text) {
-  return std::ranges::any_of(passing, [&](auto phrase) {
-    return contains(text, phrase) && (phrase != "allow to fit" || !excludes_every_node(text));
-  });
+  return lacks_only_unused_quota(text) || std::ranges::any_of(passing, [&](auto phrase) {
+           return contains(text, phrase) && (phrase != "allow to fit" || !excludes_every_node(text));
+         });
 }
 
 /// The message has a part for each pod set, with an objection for each flavor. One flavor is enough for a pod
@@ -130,6 +152,19 @@ Admission read_place(const Source& source, json::Node evicted) {
   return admission;
 }
 
+/// A flavor adds tolerations to the pods later, so no taint counts against them.
+std::vector<PodSet> read_pod_sets(const Source& source) {
+  std::vector<PodSet> sets;
+  for (const auto set : source.spec["podSets"].items()) {
+    auto needs = read_needs(set["template"]["spec"], {}, source.options);
+    needs.tolerations = {Taint()};
+    needs.topology_level = fields::label(set["topologyRequest"]["required"].text());
+    if (sets.size() < Shape::max_roles)
+      sets.push_back({needs, fields::count(set["minCount"], fields::count(set["count"], 1))});
+  }
+  return sets;
+}
+
 Object read_unreserved(const Source& source) {
   const auto unreserved = condition(source.status, "QuotaReserved", false);
   const auto evicted = condition(source.status, "Evicted");
@@ -159,6 +194,8 @@ Object read_unreserved(const Source& source) {
                                                 : unreserved);
   }
   admission.waiting = WaitReason::quota;
+  if (contains(message, "to fit") && !lacks_only_unused_quota(message))
+    admission.pod_sets = read_pod_sets(source);
   admission.on_hold = contains(message, "is stopped") || contains(message, "is inactive");
   admission.understood = admission.on_hold || can_pass(message) || reason == "WaitingForQuota";
   return fields::admission_of_owner(source, std::move(admission), unreserved ? unreserved : evicted);

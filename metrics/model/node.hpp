@@ -4,9 +4,9 @@
 #include <map>
 #include <string>
 
-#include "metrics/model/compute.hpp"
 #include "metrics/model/devices.hpp"
 #include "metrics/model/enumeration.hpp"
+#include "metrics/model/node_fit.hpp"
 #include "metrics/model/time.hpp"
 #include "metrics/model/uid.hpp"
 
@@ -41,7 +41,6 @@ struct Fault {
   /// One word.
   Symbol reason;
   Stamp since;
-  /// Only read for the command line.
   std::string message{};
   /// The node has only stopped answering, as it also does when it is shut down on purpose.
   bool only_silent = false;
@@ -76,8 +75,10 @@ struct Node {
   Stamp cordoned_since{};
   /// Since when it has offered fewer devices than it has had. Unknown while it offers them all.
   Stamp short_since{};
-  /// Its allocatable CPU and memory.
-  Compute compute{};
+  /// All that is allocatable, as a scheduler counts it.
+  Interned<Amounts> amounts{};
+  Interned<NodeTraits> traits{};
+  LabelCode hostname = 0;
   bool cordoned = false;
   /// It is being drained, upgraded or taken back.
   bool planned = false;

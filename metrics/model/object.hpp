@@ -31,6 +31,10 @@ struct Admission {
   /// The `name` of its `Queue`, and the accelerators that it needs of that.
   Symbol queue;
   Accelerators needs;
+  /// The CPU, memory and accelerators that a gang must have.
+  Amounts least;
+  /// Only set while the queue seeks nodes for them.
+  std::vector<PodSet> pod_sets;
   /// Set while it waits for its turn in `queue`, to the time by which the queue orders it.
   Stamp queued_at;
   std::int64_t priority = 0;
@@ -109,7 +113,7 @@ struct Queue {
   /// Kueue's are called `NAMESPACE/NAME`, and a ClusterQueue's namespace is empty.
   Symbol name;
   /// The most that its jobs may hold together, of the resources that it limits.
-  Accelerators capability;
+  Amounts capability;
   bool closed = false;
   bool on_hold = false;
   /// Nothing is admitted past the first job that does not fit.

@@ -5,9 +5,9 @@
 #include <optional>
 #include <string>
 
-#include "metrics/model/compute.hpp"
 #include "metrics/model/devices.hpp"
 #include "metrics/model/job.hpp"
+#include "metrics/model/node_fit.hpp"
 #include "metrics/model/workload.hpp"
 
 namespace metrics {
@@ -59,6 +59,10 @@ enum class Schedulability : std::uint8_t {
   when_there_is_room,
   /// KAI has found nodes that suit it, and they are full.
   when_nodes_come_free,
+  /// Another pod of its gang has got no node, and says why.
+  with_its_gang,
+  /// Its gang has too few pods.
+  with_more_pods,
   /// No node matches it.
   no_such_node,
   /// Its queue is at its quota or its limit.
@@ -74,9 +78,8 @@ struct PodProblem {
   /// `reason` is a step that every pod goes through, so any other reason explains more.
   bool routine = false;
   Schedulability schedulability = Schedulability::unknown;
-  /// Its requests, as far as the scheduler found them insufficient. Nothing if that also names a resource
-  /// which is no accelerator, and of which the exporter knows no node's amount.
-  std::optional<Compute> lacks{};
+  /// Set once a scheduler has refused it.
+  Interned<PodNeeds> needs{};
   Symbol container;
   Stamp since;
   std::string message;

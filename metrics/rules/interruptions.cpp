@@ -289,7 +289,7 @@ Review review_failure(const Recovery& before, const JobView& view, Time now, boo
                                {stored.failed_pod, interrupted, recovery.reviewed_until});
   const auto& culprit = verdict.culprit;
   // An earlier process may have seen pods that are gone now.
-  if (!culprit) verdict.cause = guess;
+  if (!culprit && verdict.eviction == nullptr) verdict.cause = guess;
 
   if (!final && verdict.cause != Cause::deadline) {
     result.recovery.pending_cause = verdict.cause;

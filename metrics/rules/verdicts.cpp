@@ -39,6 +39,33 @@ const Fault* fault_behind(const PodFailure& failure, const JobView& view, std::c
   return view.node_index != nullptr ? view.node_index->fault_behind(failure.node, failure, window) : nullptr;
 }
 
+/// The first failure of another replica that a node explains, and that came with `own`.
+std::optional<PodFailure> peer_lost_to_its_node(const PodFailure& own, const JobView& view,
+                                                std::chrono::seconds window) {
+  std::optional<PodFailure> found;
+  for (const auto* pod : view.pods) {
+    if (!pod->started || pod->done) continue;
+    const auto take = [&](const PodFailure& failure) {
+      if (!found || std::tie(failure.at, pod->name) < std::tie(found->at, found->pod))
+        found = failure_of({Cause::node, {pod, &failure}});
+    };
+    // A replica that hangs on a faulty node has no failure of its own.
+    if (pod->runs && pod->started <= own.at) {
+      const PodFailure hung{
+          .cause = Cause::exit_code, .at = own.at, .started = pod->started, .node = pod->node};
+      const auto* fault = fault_behind(hung, view, window);
+      if (fault != nullptr && fault->since >= pod->started) take(hung);
+    }
+    if (!pod->problem) continue;
+    pod->problem->each_failure([&](const PodFailure& failure) {
+      const bool was_lost_with_it = failure.started && failure.started <= own.at && failure.at >= own.at &&
+                                    *failure.at <= *own.at + window;
+      if (failure.cause == Cause::node && was_lost_with_it) take(failure);
+    });
+  }
+  return found;
+}
+
 }  // namespace
 
 std::optional<RunEnded> run_ended_by(const PodFailure& failure, const JobView& view) {
@@ -75,28 +102,7 @@ std::optional<PodFailure> explained_by_a_node(const OpenVerdict& verdict, const 
   auto own = verdict.failure;
   own.at = verdict.struck;
   own.cause = Cause::exit_code;
-  std::optional<PodFailure> found;
-  if (fault_behind(own, view, window) != nullptr) found = own;
-  for (const auto* pod : found ? std::vector<const Pod*>() : view.pods) {
-    if (!pod->started || pod->done) continue;
-    const auto take = [&](const PodFailure& failure) {
-      if (!found || std::tie(failure.at, pod->name) < std::tie(found->at, found->pod))
-        found = failure_of({Cause::node, {pod, &failure}});
-    };
-    // A replica that hangs on a faulty node has no failure of its own.
-    if (pod->runs && pod->started <= own.at) {
-      const PodFailure hung{
-          .cause = Cause::exit_code, .at = own.at, .started = pod->started, .node = pod->node};
-      const auto* fault = fault_behind(hung, view, window);
-      if (fault != nullptr && fault->since >= pod->started) take(hung);
-    }
-    if (!pod->problem) continue;
-    pod->problem->each_failure([&](const PodFailure& failure) {
-      const bool was_lost_with_it = failure.started && failure.started <= own.at && failure.at >= own.at &&
-                                    *failure.at <= *own.at + window;
-      if (failure.cause == Cause::node && was_lost_with_it) take(failure);
-    });
-  }
+  auto found = fault_behind(own, view, window) != nullptr ? own : peer_lost_to_its_node(own, view, window);
   if (!found) return std::nullopt;
   found->cause = Cause::node;
   found->at = verdict.failure.at;
