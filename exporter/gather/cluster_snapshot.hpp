@@ -44,6 +44,8 @@ struct Findings {
   std::vector<const metrics::KindSpec*> known_kinds{};
   /// Where the objects came from, for people.
   std::string source = "the input";
+  /// When the objects were as they are shown. For files, that is their latest timestamp.
+  metrics::Time as_of = now;
 
   /// An empty view for a job that is gone.
   [[nodiscard]] metrics::JobView view_of(const metrics::JobSummary& summary) const {

@@ -142,7 +142,7 @@ JobSummary ClusterSnapshot::judge(const Inventory::JobEntry& entry, Inventory& i
   if (record != nullptr)
     summary.time_held = time_held(record->cost).at(ledger_->position_in(job.job_namespace));
   Past past;
-  past.looping = looping_cause(add_failures(summary, view, replicas, record, pods_known, now), now);
+  past.looping = looping_cause(record, add_failures(summary, view, replicas, record, pods_known, now), now);
   if (summary.failure) summary.failure->message = message_of(*summary.failure, view);
   for (const auto& [resource, time] : summary.time_held) past.time_held.resources.push_back({resource, time});
 
@@ -215,6 +215,7 @@ void ClusterSnapshot::hand_over_evidence(Findings& findings) {
 
 Findings ClusterSnapshot::conclude(Time now) && {
   Findings findings{now, std::make_unique<Inventory>()};
+  findings.as_of = std::min(saved_at_.value_or(now), now);
   auto& inventory = *findings.inventory;
   std::map<std::string_view, std::size_t> uncounted;
   // Owners first, and Events last, as the server lists them.

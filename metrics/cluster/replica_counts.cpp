@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "metrics/cluster/cause.hpp"
-
 namespace metrics {
 namespace {
 
@@ -37,15 +35,19 @@ void keep_first(const Pod*& kept, const Pod* pod, const JobView& view) {
     kept = pod;
 }
 
-/// Keeps the pod that was lost first, since the others have probably died of that.
+/// Keeps the pod that was lost first, since the others have probably died of that. A pod that is being
+/// deleted comes last, unless it was hit from outside: its deletion overwrites the time and the exit that it
+/// had.
 void keep_first_lost(const Pod*& kept, const Pod* pod) {
-  const auto is_earlier = [&] {
-    const auto& own = pod->problem->failure;
-    const auto& other = kept->problem->failure;
-    if (own && other) return failed_first({pod, &*own}, {kept, &*other});
-    return own || (!other && pod->name < kept->name);
+  const auto rank = [](const Pod& one) {
+    const auto failure = one.problem->failure.value_or(PodFailure());
+    const bool from_outside =
+        failure.cause == Cause::oom || failure.cause == Cause::evicted || failure.cause == Cause::node;
+    const bool vague = one.terminating && !from_outside;
+    return std::tuple(vague, vague ? Stamp() : failure.at, !from_outside, one.index,
+                      std::string_view(one.name));
   };
-  if (pod != nullptr && (kept == nullptr || is_earlier())) kept = pod;
+  if (pod != nullptr && (kept == nullptr || rank(*pod) < rank(*kept))) kept = pod;
 }
 
 struct RoleCount {
@@ -69,7 +71,8 @@ RoleCount count_role(const Role& role, Pods pods, const JobView& view) {
     } else if (pod->done) {
       ++count.done;
       count.first_done |= pod->index == role.first_index;
-      if (pod->alive() && pod->problem && count.kept_alive == nullptr) count.kept_alive = pod;
+      if (pod->alive() && pod->problem && !pod->problem->container.empty() && (count.kept_alive == nullptr || pod->name < count.kept_alive->name))
+        count.kept_alive = pod;
     } else if (pod->problem && !pod->problem->reason.empty()) {
       const bool lost = pod->finished() || pod->terminating;
       count.coming += lost ? 0 : 1;

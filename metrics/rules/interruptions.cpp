@@ -290,6 +290,10 @@ Review review_failure(const Recovery& before, const JobView& view, Time now, boo
   const auto& culprit = verdict.culprit;
   // An earlier process may have seen pods that are gone now.
   if (!culprit && verdict.eviction == nullptr) verdict.cause = guess;
+  // Kueue evicts by suspending the job, whose operator then deletes the pods.
+  if (verdict.cause == Cause::pod_deleted && culprit && job.has_kueue_queue &&
+      culprit.failure->at <= job.resumed)
+    verdict.cause = Cause::evicted;
 
   if (!final && verdict.cause != Cause::deadline) {
     result.recovery.pending_cause = verdict.cause;
@@ -329,6 +333,12 @@ std::optional<Cause> looping_cause(const Recovery& recovery, Time now) {
   if (times.size() < looping_count || *times[times.size() - looping_count] + looping_window < now)
     return std::nullopt;
   return recovery.last_cause;
+}
+
+std::optional<Cause> looping_cause(const JobRecord* stored, const Recovery& found, Time now) {
+  const bool fresh =
+      !found.interruptions.empty() && *found.interruptions.back() + std::chrono::minutes(1) > now;
+  return looping_cause(stored != nullptr && fresh ? stored->recovery : found, now);
 }
 
 }  // namespace metrics

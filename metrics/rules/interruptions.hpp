@@ -47,4 +47,8 @@ struct Review {
 /// The cause of the last interruption, if there have been three within the last half hour.
 [[nodiscard]] std::optional<Cause> looping_cause(const Recovery& recovery, Time now);
 
+/// The same for a command, which has `found` more than the server has `stored`. The server has seen pods that
+/// are gone, so it has a minute to judge a failure before a command does.
+[[nodiscard]] std::optional<Cause> looping_cause(const JobRecord* stored, const Recovery& found, Time now);
+
 }  // namespace metrics

@@ -157,6 +157,29 @@ TEST_CASE("workers that crash for lack of their master are not the reason") {
   };
   CHECK(with_master("{phase: Failed, reason: Evicted}", exits) == "partial:Evicted crash_looping:Error");
   CHECK(with_master(up, exits) == "partial:CrashLoopBackOff crash_looping:Error");
+  CHECK(ddp("Running").with("worker", 0, exits).with("worker", 1, exits).problems() == "partial:Missing crash_looping:Error");
+  CHECK(ddp("Created").with("master", 0, waiting("ErrImagePull")).with("worker", 0, exits).with("worker", 1, exits).problems() ==
+        "not_starting:ErrImagePull crash_looping:Error");
+  CHECK(ddp("Running").with("master", 0, exits).with("worker", 0, exits).with("worker", 1, crashing).problems() ==
+        "partial:CrashLoopBackOff crash_looping:OOMKilled");
+}
+
+TEST_CASE("of the pods that a job has lost, the first gives the reason") {
+  CHECK(ddp("Running").with("master", 0, exited(1, "Error", 20)).with("worker", 0, up).with("worker", 1, exited(137, "OOMKilled")).problems() ==
+        "partial:OOMKilled");
+}
+
+TEST_CASE("an Event tells of an eviction whose pod is gone, if the pod was the job's") {
+  const auto cause_after = [](std::string_view pod) {
+    auto scene = ddp("Failed");
+    scene.with("master", 0, exited(1, "Error", 20))
+        .with_object("Event", fmt::format("{{metadata: {{name: e, namespace: team}}, type: Normal, reason: Evict, lastTimestamp: "
+                                          "'2026-01-01T00:00:10Z', message: Pod team/{} was preempted}}", pod));
+    const auto failure = metrics::failure_of(judge_failure(scene.view(), Cause::unknown, new_year + 59s));
+    return fmt::format("{} {}", name(failure.cause), failure.pod);
+  };
+  CHECK(cause_after("j-worker-1") == "evicted j-worker-1");
+  CHECK(cause_after("j-again-worker-1") == "exit_code master-0");
 }
 
 TEST_CASE("a replica on an unhealthy device is a fault of its node") {
@@ -353,7 +376,7 @@ TEST_CASE(
     return scene
         .with_pod(fmt::format(R"(
 metadata: {{name: p, namespace: team, ownerReferences: [{{kind: PyTorchJob, uid: job}}], labels: {{training.kubeflow.org/replica-type: worker}}}}
-spec: {{containers: [{{resources: {{requests: {{nvidia.com/gpu: 8, memory: 2Ti}}}}}}]}}
+spec: {{containers: [{{resources: {{requests: {{nvidia.com/gpu: 8, memory: 2Ti, hugepages-1Gi: 1Gi}}}}}}]}}
 status: {{conditions: [{{type: PodScheduled, status: 'False', reason: Unschedulable, message: '0/1 nodes are available: 1 Insufficient {}.'}}]}})",
                               insufficient))
         .problems();
@@ -368,6 +391,7 @@ status: {{conditions: [{{type: PodScheduled, status: 'False', reason: Unschedula
   CHECK(pending(workers(1), "nvidia.com/gpu: 8, memory: 2Ti", "memory") == "waiting:Nodes");
   CHECK(pending(workers(1), "nvidia.com/gpu: 8, memory: 1Ti", "memory") == "partial:Unschedulable");
   CHECK(pending(workers(1), "nvidia.com/gpu: 8", "hugepages-1Gi") == "partial:Unschedulable");
+  CHECK(pending(workers(1), "nvidia.com/gpu: 8, hugepages-1Gi: 2Gi", "hugepages-1Gi") == "waiting:Nodes");
   CHECK(pending(std::move(workers(2).with("worker", 0, up)), "nvidia.com/gpu: 8") == "partial:Unschedulable");
   CHECK(pending(std::move(workers(2, "elasticPolicy: {minReplicas: 1}, ").with("worker", 0, up)),
                 "nvidia.com/gpu: 8") == "waiting:Nodes");
