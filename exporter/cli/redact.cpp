@@ -1,50 +1,69 @@
 // Keeps secrets out of the file that --save writes.
 
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <map>
 #include <set>
 #include <vector>
 
 #include "exporter/cli/save.hpp"
 #include "json/parser.hpp"
 #include "json/writer.hpp"
+#include "metrics/kinds/fields.hpp"
 
 namespace exporter {
 namespace {
 
 using Keys = std::set<std::string_view>;
 
-/// The fields that may be kept are listed, so that a field which nobody has thought of is left out.
-const Keys& read_keys() {
-  // clang-format off
-  static const Keys keys{
-    // Any object.
-    "metadata", "spec", "status", "name", "generateName", "namespace", "uid", "resourceVersion", "creationTimestamp",
-    "deletionTimestamp", "deletionGracePeriodSeconds", "finalizers", "ownerReferences", "apiVersion", "kind", "controller",
-    "labels", "annotations", "gpu-fraction", "gpu-memory", "gpu-fraction-num-devices",
-    "received-resource-type", "metax-tech.com/node-gpu-devices",
-    // Pods and their templates.
-    "template", "containers", "initContainers", "resources", "limits", "requests", "claims", "resourceClaims",
-    "restartPolicy", "nodeName", "schedulerName", "schedulingGates",
-    // Jobs.
-    "replicas", "runPolicy", "suspend", "managedBy", "schedulingPolicy", "queue", "elasticPolicy", "minReplicas",
-    "maxReplicas", "successPolicy", "runLauncherAsWorker", "runtimeRef", "trainer", "numNodes", "resourcesPerNode",
-    "replicatedJobs", "startupPolicy", "startupPolicyOrder", "operator", "targetReplicatedJobs", "dependsOn", "parallelism",
-    "completions", "tasks", "minAvailable", "maxRetry", "policies", "action", "event", "events", "rayClusterSpec", "headGroupSpec",
-    "workerGroupSpecs", "groupName", "numOfHosts", "enableInTreeAutoscaling", "submissionMode", "clusterSelector",
-    "launcherCreationPolicy", "minMember", "stopPolicy", "queueName", "priority", "priorityClassName", "podSets",
-    "clusterQueue", "queueingStrategy", "activeDeadlineSeconds", "training-job-exporter/repaired",
-    // Queues, Nodes and Events.
-    "active", "minResources", "capability", "unschedulable", "taints", "key", "effect", "timeAdded", "involvedObject", "type", "reason",
-    "message", "count", "series", "lastObservedTime", "lastTimestamp", "eventTime"};
-  // clang-format on
-  return keys;
+/// The fields that may be kept are listed, so that a field which nobody has thought of is left out. These are
+/// of any object and any pod template, and each kind lists its own.
+constexpr std::string_view common_fields =
+    "apiVersion kind metadata name generateName namespace uid resourceVersion creationTimestamp "
+    "deletionTimestamp "
+    "deletionGracePeriodSeconds finalizers ownerReferences controller labels annotations spec status suspend "
+    "managedBy "
+    "template containers initContainers resources limits requests claims resourceClaims restartPolicy "
+    "nodeName "
+    "schedulerName schedulingGates nodeSelector affinity nodeAffinity tolerations gpu-fraction gpu-memory "
+    "gpu-fraction-num-devices received-resource-type";
+
+bool is_among(std::string_view patterns, std::string_view parent, std::string_view key) {
+  const auto path = std::string(parent).append("/").append(key);
+  for (std::size_t at = 0, end = 0; at < patterns.size(); at = end + 1) {
+    end = std::min(patterns.find(' ', at), patterns.size());
+    const std::string pattern(patterns.substr(at, end - at));
+    if (::fnmatch(pattern.c_str(), &path[parent.size() + 1], 0) == 0 ||
+        ::fnmatch(pattern.c_str(), path.c_str(), 0) == 0)
+      return true;
+  }
+  return false;
+}
+
+bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; }
+
+/// Whether the name of a variable or a flag says that its value is a secret.
+bool names_a_secret(std::string_view name) {
+  const auto lower = metrics::fields::lower(name);
+  constexpr std::array<std::string_view, 8> words{"pass", "pw",  "secret", "token",
+                                                  "key",  "pin", "auth",   "cred"};
+  return std::ranges::any_of(words, [&](auto word) { return metrics::fields::contains(lower, word); });
 }
 
 /// Whether the field names an object, a path or a rule of Kubernetes. A message says little without those.
 bool is_reference(std::string_view key) {
   // The last applied configuration repeats the spec, references included.
-  static const Keys keys{"action",   "image",       "key",
-                         "labels",   "resources",   "nodeSelector",
-                         "affinity", "tolerations", "kubectl.kubernetes.io/last-applied-configuration"};
+  static const Keys keys{"action",
+                         "image",
+                         "key",
+                         "labels",
+                         "resources",
+                         "podAffinity",
+                         "podAntiAffinity",
+                         "kubectl.kubernetes.io/last-applied-configuration"};
   return keys.contains(key) || key == "name" || key.ends_with("Name") || key.ends_with("Path") ||
          key.ends_with("Policy") || key.ends_with("-topology");
 }
@@ -63,6 +82,7 @@ bool falls_back_to_logs(json::Node pod) {
 class Redactor {
  public:
   std::string copy(const metrics::KindSpec& kind, json::Node object) {
+    own_fields_ = kind.saved_fields;
     is_pod_ = kind.role == metrics::KindRole::pod;
     has_logs_ = is_pod_ && falls_back_to_logs(object);
     json::Object copied;
@@ -73,12 +93,14 @@ class Redactor {
   }
 
  private:
-  /// A shorter text occurs in messages by chance.
+  /// A shorter text occurs in messages by chance, so it is only hidden as a word of its own.
   static constexpr std::size_t shortest_secret = 6;
 
   struct Place {
     bool kept_whole = false;
     bool written_by_user = false;
+    /// Of the field, or of the list that the value is in.
+    std::string_view key{};
   };
 
   std::string copy_value(json::Node node, Place place) {
@@ -96,18 +118,18 @@ class Redactor {
   }
 
   std::string copy_members(json::Object object, json::Node node, Place place) {
-    static const Keys kept_whole{"status",          "labels",       "limits",    "requests",
-                                 "clusterSelector", "minResources", "capability"};
+    const auto parent = place.key;
+    static const Keys kept_whole{"status",       "labels",       "limits",     "requests",
+                                 "nodeSelector", "nodeAffinity", "tolerations"};
     static const Keys unread_status{"images",      "nodeInfo",     "addresses", "image",     "imageID",
                                     "containerID", "volumeMounts", "podIP",     "podIPs",    "hostIP",
                                     "hostIPs",     "dashboardURL", "config",    "admission", "user"};
     for (const auto member : node.members()) {
       const auto key = member.name();
-      const bool read =
-          read_keys().contains(key) || key.ends_with("ReplicaSpecs") ||
-          (key.starts_with("hami.io/node-") && key.find("register") != std::string_view::npos) ||
-          node.name().ends_with("ReplicaSpecs");
-      if (!member || (place.kept_whole ? unread_status.contains(key) && node.name() != "labels" : !read)) {
+      const bool kept = place.kept_whole
+                            ? !unread_status.contains(key) || node.name() == "labels"
+                            : is_among(common_fields, {}, key) || is_among(own_fields_, parent, key);
+      if (!member || !kept) {
         if (place.written_by_user) add_secrets(member);
       } else if (const auto start =
                      key == "message" && member.is_text() ? start_of_log(node) : std::string_view::npos;
@@ -117,8 +139,9 @@ class Redactor {
             key, without_secrets(member.text().substr(0, start)) + (start > 0 ? " " : "") + "[log left out]");
       } else {
         public_.emplace(key);
-        object.raw(key, copy_value(member, {place.kept_whole || kept_whole.contains(key),
-                                            place.written_by_user || key == "spec" || key == "annotations"}));
+        object.raw(key,
+                   copy_value(member, {place.kept_whole || kept_whole.contains(key),
+                                       place.written_by_user || key == "spec" || key == "annotations", key}));
       }
     }
     return object.str();
@@ -135,8 +158,15 @@ class Redactor {
                : std::string_view::npos;
   }
 
-  void add_secret(std::string_view text) {
-    if (text.size() >= shortest_secret) secrets_.emplace(text);
+  /// Hiding every short value, such as `1` or `true`, would take the figures out of Kubernetes' messages. So
+  /// one that is neither `named` as a secret nor a mix of letters and digits is only hidden where a message
+  /// quotes it.
+  void add_secret(std::string_view text, bool named = false) {
+    const auto has = [&](const char* characters) {
+      return text.find_first_of(characters) != std::string_view::npos;
+    };
+    const bool mixed = has("0123456789") && text.find_first_not_of("0123456789.-") != std::string_view::npos;
+    if (!text.empty()) secrets_[std::string(text)] |= named || mixed || text.size() >= shortest_secret;
   }
 
   void add_lines(std::string_view log) {
@@ -148,7 +178,7 @@ class Redactor {
 
   /// A message may quote one value out of a command line or a script, so each word that may be a value is a
   /// secret too.
-  void add_words(std::string_view text) {
+  void add_words(std::string_view text, bool named) {
     constexpr std::string_view separators = " \t\r\n\"'=:,;&@(){}[]";
     bool after_flag = false;
     for (std::size_t end = 0, at = 0;
@@ -158,26 +188,42 @@ class Redactor {
       end = std::min(text.find_first_of(separators, at), text.size());
       const auto word = text.substr(at, end - at);
       after_flag = word.starts_with('-');
-      if (assigned || word.find_first_of("0123456789") != std::string_view::npos) add_secret(word);
+      if (assigned || word.find_first_of("0123456789") != std::string_view::npos) add_secret(word, named);
+      named = names_a_secret(word);
     }
   }
 
-  void add_secrets(json::Node node) {
+  /// `named` is whether the name that goes with `node` is that of a secret.
+  void add_secrets(json::Node node, bool named = false) {
     if (is_reference(node.name())) return;
+    named |= names_a_secret(node.name());
     if (node.is_text()) {
-      add_secret(node.text());
-      add_words(node.text());
-    } else if (node.is_array() || node.is_object()) {
-      for (const auto child : node.is_array() ? node.items() : node.members()) add_secrets(child);
+      add_secret(node.text(), named);
+      add_words(node.text(), named);
+    } else if (node.is_object()) {
+      named = node["name"].is_text() && names_a_secret(node["name"].text());
+      for (const auto child : node.members()) add_secrets(child, named);
+    } else if (node.is_array()) {
+      for (const auto child : node.items()) {
+        add_secrets(child, named);
+        named = child.is_text() && child.text().starts_with('-') &&
+                !metrics::fields::contains(child.text(), "=") && names_a_secret(child.text());
+      }
     }
   }
 
   [[nodiscard]] std::string without_secrets(std::string_view text) const {
     std::vector<bool> hidden(text.size());
-    for (const auto& secret : secrets_) {
+    for (const auto& [secret, anywhere] : secrets_) {
       for (auto at = text.find(secret); at != std::string_view::npos && !public_.contains(secret);
-           at = text.find(secret, at + 1))
-        std::fill_n(hidden.begin() + static_cast<std::ptrdiff_t>(at), secret.size(), true);
+           at = text.find(secret, at + 1)) {
+        const char before = at > 0 ? text[at - 1] : ' ';
+        const char after = at + secret.size() < text.size() ? text[at + secret.size()] : ' ';
+        const bool alone = !is_word_character(before) && !is_word_character(after);
+        if (secret.size() >= shortest_secret ||
+            (alone && (anywhere || before == '"' || before == '\'' || before == '=')))
+          std::fill_n(hidden.begin() + static_cast<std::ptrdiff_t>(at), secret.size(), true);
+      }
     }
     std::string rest;
     for (std::size_t i = 0; i < text.size(); ++i) {
@@ -187,9 +233,11 @@ class Redactor {
     return rest;
   }
 
-  std::set<std::string> secrets_;
+  /// Each with whether it is hidden where it is not quoted.
+  std::map<std::string, bool> secrets_;
   /// The keys and words that the file has anyway, such as the name of a pod that MASTER_ADDR repeats.
   std::set<std::string> public_;
+  std::string_view own_fields_;
   bool is_pod_ = false;
   bool has_logs_ = false;
 };

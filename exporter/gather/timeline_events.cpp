@@ -56,22 +56,14 @@ class Collector {
     return std::move(events_);
   }
 
-  std::vector<TimelineEvent> of_other() && {
+  std::vector<TimelineEvent> of_other(const metrics::KindSpec& kind) && {
     for (const auto one : status_["conditions"].items()) {
       if (one["type"] && (one["status"].scalar() == "True" || metrics::fields::is_unwell(one)))
         add_condition(one);
     }
-    for (const auto check : status_["admissionChecks"].items()) {
-      const auto message = check["message"].text();
-      add(json::timestamp(check["lastTransitionTime"]), check["state"].string(),
-          fmt::format("admission check {}{}{}", check["name"].text(), message.empty() ? "" : ": ", message),
-          check["state"].text() != "Ready");
-    }
-    if (const auto message = status_["message"].string(); !message.empty()) {
-      const auto application = status_["jobStatus"].string();
-      add(Stamp(json::timestamp(status_["endTime"])).or_else(json::timestamp(status_["startTime"])),
-          status_["reason"] ? status_["reason"].string() : application, message,
-          application != "RUNNING" && application != "SUCCEEDED");
+    if (kind.read_remarks != nullptr) {
+      for (auto& one : kind.read_remarks(status_))
+        add(one.at, std::move(one.reason), std::move(one.message), one.bad);
     }
     add_deletion();
     return std::move(events_);
@@ -135,7 +127,7 @@ std::vector<TimelineEvent> events_in(const metrics::KindSpec& kind, Node object)
   if (kind.kind == metrics::event_id) return {from_kubernetes_event(object)};
   Collector collector(kind, object);
   return kind.role == metrics::KindRole::pod ? std::move(collector).of_pod()
-                                             : std::move(collector).of_other();
+                                             : std::move(collector).of_other(kind);
 }
 
 }  // namespace exporter

@@ -112,7 +112,8 @@ KindSpec batch_job_kind() {
           .read_membership = read_membership,
           .outcome_is_final = true,
           .not_always_a_job = true,
-          .always_evidence = true};
+          .always_evidence = true,
+          .saved_fields = "parallelism completions"};
 }
 
 }  // namespace metrics

@@ -32,23 +32,6 @@ bool is_echo(std::string_view reason, std::string_view message) {
          contains(message, "has been modified");
 }
 
-/// Controllers name a refusal each in their own way, but all quote the API server's message.
-std::string_view refusal(std::string_view reason, std::string_view message) {
-  if (contains(message, "exceeded quota") || contains(message, "failed quota") ||
-      contains(message, "resource quota insufficient")) {
-    return "QuotaExceeded";
-  }
-  if (contains(message, "denied the request") || contains(message, "denied request") ||
-      contains(message, "violates PodSecurity") || contains(message, "failed calling webhook")) {
-    return "AdmissionDenied";
-  }
-  if (contains(reason, "Validation") || contains(message, " is invalid") || reason.starts_with("Invalid")) {
-    return "InvalidSpec";
-  }
-  return contains(reason, "Fail") && contains(reason, "Creat") && !is_echo(reason, message) ? "FailedCreate"
-                                                                                            : "";
-}
-
 Object read_event(const Source& source) {
   const auto event = source.object;
   const auto uid = fields::uid_of(source.kind, source.metadata);
@@ -65,7 +48,7 @@ Object read_event(const Source& source) {
   warning.job_namespace = fields::label(source.metadata["namespace"].text());
   warning.evicted_pod = std::move(evicted);
   if (subject["kind"].text() != "Pod") {
-    warning.reason = refusal(stated, text);
+    warning.reason = refusal_in(stated, text);
   } else if (std::ranges::count(pod_reasons, stated) > 0) {
     warning.reason = stated;
   }
@@ -77,6 +60,23 @@ Object read_event(const Source& source) {
 }
 
 }  // namespace
+
+/// Controllers name a refusal each in their own way, but all quote the API server's message.
+std::string_view refusal_in(std::string_view reason, std::string_view message) {
+  if (contains(message, "exceeded quota") || contains(message, "failed quota") ||
+      contains(message, "resource quota insufficient")) {
+    return "QuotaExceeded";
+  }
+  if (contains(message, "denied the request") || contains(message, "denied request") ||
+      contains(message, "violates PodSecurity") || contains(message, "failed calling webhook")) {
+    return "AdmissionDenied";
+  }
+  if (contains(reason, "Validation") || contains(message, " is invalid") || reason.starts_with("Invalid")) {
+    return "InvalidSpec";
+  }
+  return contains(reason, "Fail") && contains(reason, "Creat") && !is_echo(reason, message) ? "FailedCreate"
+                                                                                            : "";
+}
 
 std::string evicted_pod(json::Node event) {
   const auto reason = event["reason"].text();
@@ -110,7 +110,9 @@ KindSpec event_kind() {
           .read = read_event,
           .listed_last = true,
           .lacks_bookmarks = true,
-          .field_selector = "type=Warning"};
+          .field_selector = "type=Warning",
+          .saved_fields =
+              "involvedObject type reason message count series lastObservedTime lastTimestamp eventTime"};
 }
 
 /// A field selector has no "or", so each reason has a watch. Karpenter's `Evicted` and

@@ -41,7 +41,8 @@ KindSpec pod_group_kind(const char* id, std::string_view group, std::string_view
           .plural = "podgroups",
           .versions = {version},
           .role = KindRole::evidence,
-          .read = read_pod_group};
+          .read = read_pod_group,
+          .saved_fields = "queue priorityClassName minMember minResources*"};
 }
 
 }  // namespace
@@ -53,7 +54,8 @@ KindSpec volcano_queue_kind() {
           .versions = {"v1beta1"},
           .role = KindRole::evidence,
           .read = read_queue,
-          .namespaced = false};
+          .namespaced = false,
+          .saved_fields = "capability*"};
 }
 
 KindSpec volcano_pod_group_kind() { return pod_group_kind("PodGroup", "scheduling.volcano.sh", "v1beta1"); }

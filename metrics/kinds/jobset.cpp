@@ -142,7 +142,10 @@ KindSpec jobset_kind() {
           .read_membership = read_membership,
           .child_of = "TrainJob",
           .counts_restarts = true,
-          .not_always_a_job = true};
+          .not_always_a_job = true,
+          .saved_fields =
+              "replicatedJobs replicas parallelism completions dependsOn startupPolicy* successPolicy "
+              "operator targetReplicatedJobs"};
 }
 
 }  // namespace metrics

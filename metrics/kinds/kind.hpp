@@ -53,6 +53,14 @@ struct Membership {
   Kind job_kind{};
 };
 
+/// What an object's status says in a field that only its kind has.
+struct Remark {
+  Stamp at;
+  std::string reason;
+  std::string message;
+  bool bad = true;
+};
+
 enum class KindRole : std::uint8_t {
   /// Counted, if its family is enabled and no other job owns it.
   job,
@@ -105,6 +113,11 @@ struct KindSpec {
   /// The API server sends no bookmarks for it.
   bool lacks_bookmarks = false;
   std::string_view field_selector{};
+  /// For the timeline of `explain`, which reads conditions by itself.
+  std::vector<Remark> (*read_remarks)(json::Node status) = nullptr;
+  /// Patterns for the `KEY` or `PARENT/KEY` of the fields that `read` needs, with spaces between them. --save
+  /// keeps no others but the status, and the fields of metadata and pod templates.
+  std::string_view saved_fields{};
 
   [[nodiscard]] std::string api_version(std::string_view version) const {
     return (group.empty() ? std::string() : std::string(group) + '/').append(version);

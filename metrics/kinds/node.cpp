@@ -64,7 +64,10 @@ KindSpec node_kind() {
           .role = KindRole::evidence,
           .read = read_node,
           .shapes_the_bill = true,
-          .namespaced = false};
+          .namespaced = false,
+          .saved_fields =
+              "unschedulable taints* training-job-exporter/repaired hami.io/node-*register* "
+              "metax-tech.com/node-gpu-devices"};
 }
 
 }  // namespace metrics

@@ -79,7 +79,10 @@ Object read_job(const Source& source) {
   tags.message = fields::message(source, source.status["message"]);
   const auto application = source.status["jobStatus"].text();
   if (application == "FAILED") tags.complaint = "ApplicationFailed";
-  if (application == "STOPPED") tags.complaint = "ApplicationStopped";
+  if (application == "STOPPED") {
+    tags.complaint = "ApplicationStopped";
+    tags.detail = "Somebody stopped its application in Ray";
+  }
   auto job = fields::start_job(source, std::move(tags));
   job.keeps_state = job.counts_restarts = true;
   job.suspend_requested = source.spec["suspend"].flag();
@@ -90,6 +93,15 @@ Object read_job(const Source& source) {
   if (own_cluster) job.shape = read_shape(source);
   read_state(job, source.status);
   return job;
+}
+
+std::vector<Remark> read_ray_remarks(json::Node status) {
+  if (status["message"].text().empty()) return {};
+  const auto application = status["jobStatus"].string();
+  return {{Stamp(json::timestamp(status["endTime"])).or_else(json::timestamp(status["startTime"])),
+           status["reason"] ? status["reason"].string() : application, status["message"].string(),
+           status["reason"] ||
+               (application != "RUNNING" && application != "SUCCEEDED" && application != "PENDING")}};
 }
 
 Object read_cluster(const Source& source) {
@@ -128,7 +140,11 @@ KindSpec ray_job_kind() {
           .read = read_job,
           .family = "ray",
           .read_membership = read_membership,
-          .not_always_a_job = true};
+          .not_always_a_job = true,
+          .read_remarks = read_ray_remarks,
+          .saved_fields =
+              "rayClusterSpec headGroupSpec workerGroupSpecs groupName replicas minReplicas maxReplicas "
+              "numOfHosts enableInTreeAutoscaling submissionMode clusterSelector*"};
 }
 
 KindSpec ray_cluster_kind() {

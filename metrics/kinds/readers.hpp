@@ -28,6 +28,9 @@ KindSpec namespace_kind();
 KindSpec volcano_queue_kind();
 KindSpec node_kind();
 
+/// The word for the API server's refusal that a Warning quotes, such as `QuotaExceeded`. Empty if it quotes
+/// none.
+std::string_view refusal_in(std::string_view reason, std::string_view message);
 /// When an Event was last seen.
 Stamp event_time(json::Node event);
 /// The name of the pod whose eviction a Normal Event tells of. Empty for any other Event.

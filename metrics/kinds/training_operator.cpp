@@ -201,13 +201,17 @@ std::optional<Membership> read_membership(const Source& pod) {
 std::vector<KindSpec> training_operator_kinds() {
   std::vector<KindSpec> kinds;
   for (const auto& framework : frameworks) {
-    kinds.push_back({.id = framework.kind,
-                     .group = "kubeflow.org",
-                     .plural = framework.plural,
-                     .versions = {"v1"},
-                     .read = read_job,
-                     .family = "kubeflow",
-                     .framework = framework.name});
+    kinds.push_back(
+        {.id = framework.kind,
+         .group = "kubeflow.org",
+         .plural = framework.plural,
+         .versions = {"v1"},
+         .read = read_job,
+         .family = "kubeflow",
+         .framework = framework.name,
+         .saved_fields =
+             "*ReplicaSpecs* replicas runPolicy schedulingPolicy queue activeDeadlineSeconds elasticPolicy "
+             "minReplicas maxReplicas successPolicy runLauncherAsWorker launcherCreationPolicy"});
     if (framework.is_mpi()) kinds.back().versions = {"v2beta1", "v1"};
   }
   // One reader serves the pods of them all.

@@ -53,7 +53,8 @@ KindSpec trainjob_kind() {
           .read = read_job,
           .family = "kubeflow",
           .framework = "trainjob",
-          .can_be_retried = true};
+          .can_be_retried = true,
+          .saved_fields = "runtimeRef trainer numNodes resourcesPerNode"};
 }
 
 }  // namespace metrics

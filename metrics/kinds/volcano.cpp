@@ -105,15 +105,17 @@ std::optional<Membership> read_membership(const Source& pod) {
 }  // namespace
 
 KindSpec volcano_job_kind() {
-  return {.id = "VolcanoJob",
-          .group = "batch.volcano.sh",
-          .kind = "Job",
-          .plural = "jobs",
-          .versions = {"v1alpha1"},
-          .read = read_job,
-          .family = "volcano",
-          .read_membership = read_membership,
-          .not_always_a_job = true};
+  return {
+      .id = "VolcanoJob",
+      .group = "batch.volcano.sh",
+      .kind = "Job",
+      .plural = "jobs",
+      .versions = {"v1alpha1"},
+      .read = read_job,
+      .family = "volcano",
+      .read_membership = read_membership,
+      .not_always_a_job = true,
+      .saved_fields = "queue tasks replicas minAvailable maxRetry dependsOn policies action event events"};
 }
 
 }  // namespace metrics

@@ -111,6 +111,17 @@ json::Node open_check(json::Node status) {
   return found;
 }
 
+std::vector<Remark> read_check_remarks(json::Node status) {
+  std::vector<Remark> remarks;
+  for (const auto check : status["admissionChecks"].items()) {
+    const auto message = check["message"].string();
+    remarks.push_back({json::timestamp(check["lastTransitionTime"]), check["state"].string(),
+                       "admission check " + check["name"].string() + (message.empty() ? "" : ": " + message),
+                       check["state"].text() != "Ready"});
+  }
+  return remarks;
+}
+
 bool has_passed_checks(json::Node status) {
   bool any = false;
   for (const auto check : status["admissionChecks"].items()) {
@@ -233,7 +244,11 @@ KindSpec workload_kind() {
           .plural = "workloads",
           .versions = {"v1beta2", "v1beta1"},
           .role = KindRole::evidence,
-          .read = read_workload};
+          .read = read_workload,
+          .read_remarks = read_check_remarks,
+          .saved_fields =
+              "active queueName priority podSets count minCount topologyRequest required stopPolicy "
+              "clusterQueue queueingStrategy"};
 }
 
 KindSpec cluster_queue_kind() {

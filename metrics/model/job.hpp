@@ -123,6 +123,8 @@ struct Tags {
   /// What its own status finds wrong, as one word. `message` then goes with it.
   std::string complaint{};
   std::string user{};
+  /// Its reader's own sentence on `complaint`.
+  Symbol detail{};
 
   auto operator<=>(const Tags&) const = default;
 };

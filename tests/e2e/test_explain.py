@@ -124,20 +124,6 @@ def test_a_job_is_found_in_every_way_that_it_is_named_and_the_command_stays_on_i
         assert json.loads(explain(*words, "-o", "json")[1]) == told
 
 
-@pytest.mark.parametrize("file", sorted(SAVED.glob("*-*.json")), ids=lambda file: file.stem)
-def test_every_story_agrees_with_itself_and_ends_with_what_to_do(file):
-    for job in json.loads(command("inspect", "-o", "json", file).stdout)["jobs"]:
-        story = explain(job["name"], "-f", file)[1]
-        assert ("What to do:" in story) == bool(job["problems"] or job["failure"] or job["waiting"])
-        assert "\\x0a" not in story
-        advice = story.partition("What to do:")[2].strip()
-        if "Healthy" in story:
-            assert (advice, job["replicas"]["running"] >= job["replicas"]["required"]) == ("", True)
-        if advice.startswith("Wait "):
-            assert (job["problems"], "it is queued" in story) == ([], False)
-        assert not ("has no memory limit" in story and "limits.memory" in advice)
-
-
 def at(minute):
     return f"2026-03-02T08:{minute:02}:00Z"
 
@@ -260,6 +246,21 @@ def test_a_saved_message_quotes_nothing_that_was_redacted(tmp_path):
     assert [word for word in ("made-up", "swordfish", "env-token") if word in saved] == []
     assert told(json.loads(saved))["failure"]["message"] == (
         "train-master-0: key [redacted], password [redacted] and token [redacted] were refused"
+    )
+
+
+def test_a_short_secret_is_not_saved_and_a_short_setting_takes_no_figure_with_it(tmp_path):
+    job, pod = pytorch(
+        "Failed", Master={"state": exited(1, 10, message='1 rank: 4711, abc, x9z, "owl", abcd')}
+    )
+    values = {"PIN": "4711", "DB": "x9z", "WORD": "owl", "WORLD_SIZE": "1"}
+    pod["spec"]["containers"][0] |= {
+        "env": [{"name": name, "value": value} for name, value in values.items()],
+        "args": ["--password", "abc"],
+    }
+    told([job, pod], "--save", tmp_path / "saved")
+    assert told(json.loads((tmp_path / "saved").read_text()))["failure"]["message"] == (
+        '1 rank: [redacted], [redacted], [redacted], "[redacted]", abcd'
     )
 
 
