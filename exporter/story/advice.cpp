@@ -1,7 +1,11 @@
 #include "exporter/story/story.hpp"
 
 #include <algorithm>
+#include <array>
 #include <string>
+
+#include "metrics/kinds/fields.hpp"
+#include "metrics/kinds/readers.hpp"
 
 namespace exporter {
 namespace {
@@ -31,36 +35,103 @@ std::string_view advice(std::string_view table, std::string_view word) {
 
 std::string_view situation(std::string_view word) { return advice("Situation", word); }
 
-/// The advice for the first trouble in the timeline that kept a pod from starting.
-std::string_view for_first_trouble(const std::vector<Moment>& moments) {
-  for (const auto& [event, others] : moments) {
-    const bool pulls = event.message.find("pull image") != std::string::npos ||
-                       event.message.find("pulling image") != std::string::npos;
-    const auto reason = pulls                                ? "ErrImagePull"
-                        : event.reason == "FailedScheduling" ? "Unschedulable"
-                                                             : event.reason;
-    // These come with the time-out, or are the queue's own words for waiting.
-    const bool follows =
-        reason == "PodsReadyTimeout" || reason == "Pending" || reason == "Evicted" || reason == "Error";
-    if (const auto found = advice("Reason", reason); event.bad && !follows && !found.empty()) return found;
-  }
-  return {};
+/// A phrase in Kubernetes' message that calls for other advice than its reason or cause does.
+struct Telltale {
+  std::string_view word;
+  std::string_view phrase;
+  std::string_view situation;
+};
+
+// clang-format off
+constexpr std::array<Telltale, 17> telltales{{
+  {"Error",           "out of memory",           "GpuOutOfMemory"},
+  {"Evicted",         "ephemeral",               "DiskFull"},
+  {"Evicted",         "Usage of EmptyDir",       "DiskFull"},
+  {"Evicted",         "DiskPressure",            "DiskFull"},
+  {"Evicted",         "low on resource: memory", "NodeLowOnMemory"},
+  {"QuotaExceeded",   "must specify",            "QuotaNeedsRequests"},
+  {"AdmissionDenied", "failed calling webhook",  "WebhookDown"},
+  {"ErrImagePull",    "no space left",           "PullFailed"},
+  {"ErrImagePull",    "oo Many Requests",        "PullFailed"},
+  {"ErrImagePull",    "toomanyrequests",         "PullFailed"},
+  {"ErrImagePull",    "dial tcp",                "PullFailed"},
+  {"ErrImagePull",    "context ",                "PullFailed"},
+  {"Unschedulable",   "VolumeClaim",             "VolumeNotUsable"},
+  {"Unschedulable",   "volumeclaim",             "VolumeNotUsable"},
+  {"Unschedulable",   "volume node affinity",    "VolumeNotUsable"},
+  {"Unschedulable",   "PersistentVolume's node", "VolumeNotUsable"},
+  {"FailedPrepareDynamicResources", "is not allowed to use ResourceClaim", "ClaimNotReserved"},
+}};
+// clang-format on
+
+/// Empty if the message has no such phrase.
+std::string_view for_message(std::string_view word, std::string_view message) {
+  if (word == "ImagePullBackOff") word = "ErrImagePull";
+  if (word == "Error" && !fields::contains(message, "CUDA") && !fields::contains(message, "HIP")) return {};
+  const auto* found = std::ranges::find_if(telltales, [&](const Telltale& one) {
+    return one.word == word && fields::contains(message, one.phrase);
+  });
+  return found == telltales.end() ? "" : situation(found->situation);
 }
 
-std::string_view for_oom(const std::string& pod, const JobView& view) {
-  const auto* oom = oom_of(pod, view);
-  return oom != nullptr && oom->memory_limit.empty() ? situation("NoMemoryLimit") : "";
+/// The runbook's reason for an event. Empty for those that come with a time-out, or only say that a job
+/// waits.
+std::string_view reason_of(const TimelineEvent& event) {
+  const auto says = [&](std::string_view phrase) { return fields::contains(event.message, phrase); };
+  const std::string_view reason = event.reason;
+  if (!event.bad || reason == "PodsReadyTimeout" || reason == "Pending" || reason == "Evicted" ||
+      reason == "Error" || reason == "Deactivated" || reason == "Inadmissible")
+    return {};
+  if (event.kind != "Pod") return refusal_in(reason, event.message);
+  if (says("pull image") || says("pulling image")) return "ErrImagePull";
+  if (reason == "Failed" && says("not found")) return "CreateContainerConfigError";
+  return reason == "FailedScheduling" ? "Unschedulable" : reason;
+}
+
+/// A pod's status may only say that it backs off, so the events of the same reason are heard too.
+std::string_view for_reason(std::string_view reason, std::string_view message,
+                            const std::vector<Moment>& moments) {
+  auto found = for_message(reason, message);
+  for (const auto& one : moments) {
+    if (found.empty() && reason == "ImagePullBackOff" && !one.passed &&
+        reason_of(one.event) == "ErrImagePull")
+      found = for_message(reason, one.event.message);
+  }
+  return found.empty() ? advice("Reason", reason) : found;
+}
+
+const PodFailure* last_failure_of(const std::string& pod_name, const JobView& view) {
+  const auto pod = std::ranges::find(view.pods, pod_name, &Pod::name);
+  if (pod == view.pods.end() || !(*pod)->problem) return nullptr;
+  const auto& failure = (*pod)->problem->failure ? (*pod)->problem->failure : (*pod)->problem->earlier;
+  return failure ? &*failure : nullptr;
+}
+
+bool was_killed_by_a_probe(const PodFailure& failure, const std::vector<Moment>& moments) {
+  return std::ranges::any_of(moments, [&](const Moment& one) {
+    const auto& text = one.event.message;
+    return fields::contains(text, "failed liveness probe") ||
+           fields::contains(text, "failed startup probe") ||
+           (failure.exit_code > 128 &&
+            (text.starts_with("Liveness probe failed") || text.starts_with("Startup probe failed")));
+  });
+}
+
+/// For the way in which a container ended. Empty if the facts add nothing to the cause.
+std::string_view for_the_end(const PodFailure& failure, const JobView& view, const std::string& pod,
+                             const std::vector<Moment>& moments) {
+  if (const auto* oom = oom_of(pod, view); oom != nullptr && failure.cause == Cause::oom)
+    return oom->memory_limit.empty() ? situation("NoMemoryLimit") : "";
+  if (failure.cause == Cause::evicted) return for_message("Evicted", failure.message);
+  if (failure.cause != Cause::exit_code && failure.cause != Cause::backoff_limit) return {};
+  return was_killed_by_a_probe(failure, moments) ? situation("KilledByProbe")
+                                                 : for_message("Error", failure.message);
 }
 
 std::string_view for_failure(const PodFailure& failure, const JobView& view,
                              const std::vector<Moment>& moments, bool node_is_suspect) {
-  std::string_view found;
-  if (failure.cause == Cause::oom) found = for_oom(failure.pod, view);
-  if (failure.cause == Cause::exit_code && node_is_suspect) found = situation("SuspectNode");
-  // More time does not help a job that could not start.
-  const auto never_ran = [](const Pod* pod) { return !pod->started; };
-  if (failure.cause == Cause::deadline && (view.pods.empty() || std::ranges::any_of(view.pods, never_ran)))
-    found = for_first_trouble(moments);
+  auto found = for_the_end(failure, view, failure.pod, moments);
+  if (found.empty() && failure.cause == Cause::exit_code && node_is_suspect) found = situation("SuspectNode");
   return found.empty() ? advice("Cause", name(failure.cause)) : found;
 }
 
@@ -71,43 +142,70 @@ std::string_view for_problem(const JobReport& report, const JobView& view,
   // A crash loop says why its container ends.
   const auto loop = std::ranges::find(problems, ProblemKind::crash_looping, &Problem::kind);
   if (*problem->reason == "CrashLoopBackOff" && loop != problems.end()) problem = &*loop;
-  const auto& reason = *problem->reason;
-  std::string_view found;
-  if (reason == "OOMKilled") found = for_oom(problem->pod, view);
-  if (reason == "PodsReadyTimeout") found = for_first_trouble(moments);
-  if (reason == "Unschedulable" && report.accelerators_held() > 0) found = situation("PartlyPlaced");
-  if (reason == "Unschedulable" && !problem->detail.empty()) found = situation("NoRoom");
-  if (problem->message.find("is not allowed to use ResourceClaim") != std::string::npos)
-    found = situation("ClaimNotReserved");
-  if (found.empty() && problem->kind != ProblemKind::node_fault)
-    found = advice(problem->kind == ProblemKind::restart_looping ? "Cause" : "Reason", reason);
-  return found.empty() ? advice("Problem", name(problem->kind)) : found;
+  const auto kind = problem->kind;
+  if (kind == ProblemKind::node_fault) return advice("Problem", name(kind));
+  if (kind == ProblemKind::restart_looping) {
+    const auto found = advice("Cause", *problem->reason);
+    return found.empty() ? advice("Problem", name(kind)) : found;
+  }
+  if (!problem->situation.empty()) return situation(problem->situation);
+  const auto* failure = last_failure_of(problem->pod, view);
+  if (failure != nullptr && (kind == ProblemKind::partial || kind == ProblemKind::not_starting ||
+                             kind == ProblemKind::crash_looping)) {
+    if (failure->preempted) return situation("Preempted");
+    if (const auto found = for_the_end(*failure, view, problem->pod, moments); !found.empty()) return found;
+  }
+  if (*problem->reason == "Unschedulable" && report.accelerators_held() > 0 &&
+      for_message("Unschedulable", problem->message).empty())
+    return situation("PartlyPlaced");
+  const auto found = for_reason(*problem->reason, problem->message, moments);
+  return found.empty() ? advice("Problem", name(kind)) : found;
+}
+
+std::string_view for_waiting(const Waiting& waiting) {
+  if (waiting.on_hold) return situation("OnHold");
+  if (waiting.place && !waiting.place->blocked_by.empty()) return situation("BlockedQueue");
+  return waiting.understood ? advice("Waiting", name(waiting.reason)) : situation("UnknownWait");
 }
 
 }  // namespace
 
 const PodFailure* oom_of(const std::string& pod_name, const JobView& view) {
-  const auto pod = std::ranges::find(view.pods, pod_name, &Pod::name);
-  if (pod == view.pods.end() || !(*pod)->problem) return nullptr;
-  const auto& failure = (*pod)->problem->failure ? (*pod)->problem->failure : (*pod)->problem->earlier;
-  return failure && failure->cause == Cause::oom ? &*failure : nullptr;
+  const auto* failure = last_failure_of(pod_name, view);
+  return failure != nullptr && failure->cause == Cause::oom ? failure : nullptr;
+}
+
+const TimelineEvent* trouble_before_timeout(const JobSummary& summary, const JobView& view,
+                                            const std::vector<Moment>& moments) {
+  const auto problems = summary.present().problems();
+  const auto never_ran = [](const Pod* pod) { return !pod->started; };
+  const bool timed_out = summary.failure
+                             ? summary.failure->cause == Cause::deadline &&
+                                   (view.pods.empty() || std::ranges::any_of(view.pods, never_ran))
+                             : !problems.empty() && (*problems.front().reason == "PodsReadyTimeout" ||
+                                                     *problems.front().reason == "Deactivated");
+  const auto first = std::ranges::find_if(moments, [](const Moment& one) {
+    return !one.passed && !reason_of(one.event).empty() && !advice("Reason", reason_of(one.event)).empty();
+  });
+  return timed_out && first != moments.end() ? &first->event : nullptr;
 }
 
 std::string advice_for(const JobSummary& summary, const JobView& view, const std::vector<Moment>& moments,
                        bool node_is_suspect) {
   const auto& report = summary.present();
-  if (summary.failure) {
-    std::string text(for_failure(*summary.failure, view, moments, node_is_suspect));
-    if (!report.problems().empty())
-      text.append(". ").append(advice("Problem", name(report.problems().front().kind)));
-    return text;
-  }
-  if (!report.problems().empty()) return std::string(for_problem(report, view, moments));
-  const auto* waiting = report.waiting();
-  if (waiting == nullptr) return {};
-  if (waiting->on_hold || !waiting->understood)
-    return std::string(situation(waiting->on_hold ? "OnHold" : "UnknownWait"));
-  return std::string(advice("Waiting", name(waiting->reason)));
+  const auto problems = report.problems();
+  // More time does not help a job that could not start.
+  const auto* trouble = trouble_before_timeout(summary, view, moments);
+  std::string text(trouble != nullptr  ? for_reason(reason_of(*trouble), trouble->message, moments)
+                   : summary.failure   ? for_failure(*summary.failure, view, moments, node_is_suspect)
+                   : !problems.empty() ? for_problem(report, view, moments)
+                   : report.waiting() != nullptr ? for_waiting(*report.waiting())
+                                                 : "");
+  if (summary.failure && !problems.empty())
+    text.append(". ").append(advice("Problem", name(problems.front().kind)));
+  if (trouble != nullptr && !summary.failure && *problems.front().reason == "Deactivated")
+    text.append(". ").append(advice("Reason", "Deactivated"));
+  return text;
 }
 
 }  // namespace exporter

@@ -13,6 +13,7 @@ namespace {
 using namespace metrics;
 
 std::string status_of(const Pod& pod, const JobView& view) {
+  if (pod.runs && view.is_scaled_away(pod)) return "Being scaled away";
   if (pod.runs) return pod.problem && !pod.problem->reason.empty() ? "Running, not ready" : "Running";
   if (pod.done) return pod.alive() ? "Done, but still up" : "Succeeded";
   if (!pod.problem || pod.problem->reason.empty()) return "Unknown";
@@ -28,9 +29,11 @@ std::vector<ReplicaGroup> group_replicas(const JobView& view) {
   std::map<Symbol, std::int64_t> present;
   for (const auto* pod : view.pods) {
     const auto status = status_of(*pod, view);
-    auto& group =
-        by_condition.try_emplace({pod->role, status}, ReplicaGroup{pod->role, status, pod->runs || pod->done})
-            .first->second;
+    auto& group = by_condition
+                      .try_emplace({pod->role, status}, ReplicaGroup{pod->role, status,
+                                                                     status == "Running" || pod->done ||
+                                                                         view.is_scaled_away(*pod)})
+                      .first->second;
     ++group.count;
     ++present[pod->role];
     if (group.example == nullptr ||
@@ -41,33 +44,15 @@ std::vector<ReplicaGroup> group_replicas(const JobView& view) {
   std::vector<ReplicaGroup> groups;
   groups.reserve(by_condition.size());
   for (auto& entry : by_condition) groups.push_back(std::move(entry.second));
-  for (const auto& role : view.wanted() ? view.shape->roles : std::vector<Role>()) {
+  for (const auto& role : view.shape->roles) {
     const auto missing = (role.helper ? role.required : role.replicas) -
                          std::max<std::int64_t>(present[role.name], role.succeeded);
-    if (missing > 0)
+    if (missing > 0 && view.wanted())
       groups.push_back(
           {role.name, role.waits_its_turn ? "Not its turn yet" : "No pod", role.waits_its_turn, missing});
   }
   std::ranges::stable_sort(groups, {}, &ReplicaGroup::well);
   return groups;
-}
-
-const Pod* latecomer(const JobView& view) {
-  const Pod* oldest = nullptr;
-  const Pod* latest = nullptr;
-  for (const auto* pod : view.pods) {
-    const auto* role = view.shape->find(pod->role);
-    if (!pod->runs || !pod->started || role == nullptr || role->helper || role->required < role->replicas ||
-        role->completions > role->replicas)
-      continue;
-    if (oldest == nullptr || pod->started < oldest->started) oldest = pod;
-    if (latest == nullptr || std::tie(pod->started, pod->name) > std::tie(latest->started, latest->name))
-      latest = pod;
-  }
-  if (latest == nullptr) return nullptr;
-  // A pod that was only slow to start was waited for.
-  const auto came = latest->container_restarts > 0 ? latest->started : latest->created;
-  return *came > *oldest->started + std::chrono::minutes(10) ? latest : nullptr;
 }
 
 }  // namespace exporter

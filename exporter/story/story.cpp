@@ -31,7 +31,7 @@ class Narrator {
     tell_state();
     tell_why();
     tell_replicas();
-    tell_timeline();
+    tell_timeline(moments_);
     tell_advice();
     story_.push_back({Part::command, "Next:", next_command(summary_, view_, options), Tone::heading});
     return std::move(story_);
@@ -128,6 +128,9 @@ class Narrator {
                          queue->pending));
     if (queue != nullptr && queue->strict && place.position > 1)
       detail("The queue is StrictFIFO, so nothing is admitted before those ahead are");
+    if (!place.blocked_by.empty())
+      detail(
+          fmt::format("Workload {} is ahead of it, and will never be admitted as it is", place.blocked_by));
   }
 
   void tell_why() {
@@ -145,7 +148,7 @@ class Narrator {
                                : " failed first");
       tell_memory_limit(failure->pod);
       tell_node(*failure);
-      if (job_.tags->complaint == "ApplicationStopped") detail("Somebody stopped its application in Ray");
+      if (!job_.tags->detail.empty()) detail(*job_.tags->detail);
       quote_if_new(failure->message, failure->exit_code.has_value());
     }
     if (const auto* waiting = report_.waiting()) {
@@ -170,26 +173,17 @@ class Narrator {
       }
       previous = &problem;
     }
+    if (const auto* trouble = trouble_before_timeout(summary_, view_, moments_))
+      detail(fmt::format("Its pods had not all started by then. The first trouble was {}, of {} {}",
+                         trouble->reason, trouble->kind, trouble->name));
     if (report_.waiting() == nullptr && previous == nullptr && !summary_.failure) tell_calm();
     if (is_finished(summary_.state) && view_.queue != nullptr && view_.queue->admitted)
       line(fmt::format("Its Workload {} still keeps its quota. If that lasts, delete the job to free it.",
                        view_.queue->name));
-  }
-
-  /// A job is only called healthy if nothing about its replicas speaks against that.
-  void tell_replicas_run() {
-    if (!std::ranges::all_of(group_replicas(view_), &ReplicaGroup::well)) {
-      line("It has the replicas that it requires, but some others do not run.");
-    } else if (report_.running_replicas < report_.required_replicas) {
-      line("Some of its replicas have finished or are yet to come, and the others run.");
-    } else if (latecomer(view_) == nullptr) {
-      line("Healthy: its replicas run.");
-    }
-    if (const auto* late = latecomer(view_)) {
-      line(fmt::format("Pod {} started again at {}, while its peers ran on.", late->name,
-                       json::time_text(*late->started)));
-      line("Unless the program lets a replica join again, the others may hang for lack of the earlier one.");
-    }
+    if (!is_active(summary_.state) && view_.gang != nullptr && view_.gang->enqueued &&
+        !view_.gang->queue.empty())
+      line(fmt::format("Its PodGroup {} still keeps its quota. If that lasts, delete the job to free it.",
+                       view_.gang->name));
   }
 
   void tell_calm() {
@@ -206,23 +200,22 @@ class Narrator {
                  "seen."
                : "It is suspended, and no queue holds it. It stays so until it is resumed.");
     } else {
-      tell_replicas_run();
-      line("Whether training makes progress cannot be seen from here, so look at its log.");
+      for (auto& text : health_of(summary_, view_, moments_, findings_.as_of)) line(std::move(text));
     }
   }
 
-  void tell_timeline() {
-    if (moments_.empty()) return;
+  void tell_timeline(std::vector<Moment> moments) {
+    if (moments.empty()) return;
     story_.push_back({Part::heading, "Timeline:", {}, Tone::heading});
     // The first trouble is often the cause, and the last is how things stand. Other events are left out
     // first.
-    auto left_out = moments_.size();
-    for (auto one = moments_.begin(); moments_.size() > max_moments && one != moments_.end();)
-      one = one->event.bad ? one + 1 : moments_.erase(one);
-    if (moments_.size() > max_moments)
-      moments_.erase(moments_.begin() + max_moments / 2, moments_.end() - max_moments / 2);
-    left_out -= moments_.size();
-    for (const auto& [event, others] : moments_) {
+    auto left_out = moments.size();
+    for (auto one = moments.begin(); moments.size() > max_moments && one != moments.end();)
+      one = one->event.bad ? one + 1 : moments.erase(one);
+    if (moments.size() > max_moments)
+      moments.erase(moments.begin() + max_moments / 2, moments.end() - max_moments / 2);
+    left_out -= moments.size();
+    for (const auto& [event, others, passed] : moments) {
       story_.push_back({Part::moment,
                         event.reason,
                         fmt::format("{} {}{}{}", event.kind, event.name,

@@ -78,20 +78,30 @@ std::vector<Moment> timeline_of(const metrics::JobSummary& summary, const Findin
   }
   std::ranges::stable_sort(events, {}, &TimelineEvent::at);
 
+  std::map<metrics::Uid, metrics::Stamp> progressed;
+  for (const auto* pod : findings.view_of(summary).pods)
+    progressed[pod->uid] = std::max(pod->scheduled, pod->started);
+  for (const auto& event : findings.events) {
+    if (family.contains(event.subject) && (event.reason == "Scheduled" || event.reason == "Started" ||
+                                           event.reason.starts_with("SuccessfulCreate")))
+      progressed[event.subject] = std::max(progressed[event.subject], event.at);
+  }
   std::vector<Moment> moments;
   std::map<std::string, std::pair<std::size_t, std::set<std::string>>> by_gist;
   for (auto& event : events) {
     auto gist = gist_of(event);
     if (event.reason == "Interrupted") gist = std::to_string(moments.size());
     const auto [found, fresh] = by_gist.try_emplace(std::move(gist), moments.size(), std::set{event.name});
+    const bool passed = progressed[event.subject] > event.at;
     if (fresh) {
-      moments.push_back({std::move(event)});
+      moments.push_back({std::move(event), 0, passed});
       continue;
     }
     auto& moment = moments[found->second.first];
     if (event.kind == moment.event.kind && found->second.second.insert(event.name).second) ++moment.others;
     moment.event.count = std::max(moment.event.count, event.count);
     moment.event.bad |= event.bad;
+    moment.passed &= passed;
   }
   return moments;
 }
