@@ -32,8 +32,10 @@ std::string span_text(const Span& span) {
 std::string range_text(const Spans& range) {
   if (range == whole_month(range.front().from)) return month_text(range.front().from);
   std::vector<std::string> parts;
-  for (const auto& span : range)
-    parts.push_back(fmt::format("{} to {}", day_text(span.from), day_text(day_of(span.until, -1))));
+  for (const auto& span : range) {
+    const auto last = day_of(span.until, -1);
+    parts.push_back(day_text(span.from) + (last == span.from ? "" : " to " + day_text(last)));
+  }
   return fmt::format("{}", fmt::join(parts, " and "));
 }
 

@@ -110,6 +110,7 @@ TEST_CASE_FIXTURE(Bookkeeper,
   CHECK(by("day") == SecondsBy{{day_text(new_year), 86'400}, {day_text(now), 25'200}});
   CHECK(by("team", {{new_year, new_year + 24h}}) == SecondsBy{{"speech", 86'400}});
   CHECK(bill({{{new_year, new_year + 24h}}, {"job"}}).closed);
+  CHECK(bill({{{new_year, new_year + 24h}}, {"job"}}).notes.front() == "2026-01-01 is metered in full");
   CHECK_FALSE(bill({whole_month(now), {"job"}}).closed);
   CHECK(mentions(failure_of<BillError>([&] { return by("tema"); }), "\"tema\" is not one of"));
 

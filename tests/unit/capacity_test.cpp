@@ -234,6 +234,17 @@ TEST_CASE_FIXTURE(Filling, "made-up resource names share one total") {
   CHECK(rows.at("other").sum() == (100 - max_resources) * rows.at("x.example/gpu0").sum());
 }
 
+TEST_CASE_FIXTURE(Filling, "a resource that finds no slot keeps its name on the bill") {
+  ledger.post(MeterMoved{{}, {now, now}}, now);
+  for (std::size_t i = 0; i < Slots::per_namespace; ++i) hold("team", std::to_string(i));
+  hold("team", "0", "x.example/gpu");
+  const auto& held = ledger.state().series.at({"TrainJob", "team"}).totals.held;
+  CHECK(held.at(Account{"other", {{"label_team", "other"}}}).begin()->first == Symbol("other"));
+  CHECK(std::ranges::any_of(ledger.state().book.open.at(new_year).rows, [](const auto& row) {
+    return *row.first.resource == "x.example/gpu" && value_of(*row.first.labels, "label_team") == "0";
+  }));
+}
+
 TEST_CASE("one namespace's incidents push out its own") {
   const auto incident = [](const char* where, int number) {
     return Incident{{.at = new_year + 1s * number},
