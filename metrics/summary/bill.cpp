@@ -39,6 +39,25 @@ std::string range_text(const Spans& range) {
   return fmt::format("{}", fmt::join(parts, " and "));
 }
 
+void add_to(Line& sum, const Line& line) {
+  sum.time += line.time;
+  if (line.cost) sum.cost = sum.cost.value_or(0) + *line.cost;
+  if (line.idle_cost) sum.idle_cost = sum.idle_cost.value_or(0) + *line.idle_cost;
+}
+
+/// By their cells, and those with a price first.
+void sort_and_merge(std::vector<Line>& lines) {
+  std::ranges::sort(lines, [](const Line& a, const Line& b) {
+    const auto order = a.cells <=> b.cells;
+    return std::is_eq(order) ? a.cost && !b.cost : std::is_lt(order);
+  });
+  for (std::size_t i = 1; i < lines.size(); ++i) {
+    if (lines[i].cells == lines[i - 1].cells && lines[i].cost.has_value() == lines[i - 1].cost.has_value())
+      add_to(lines[i], std::exchange(lines[i - 1], {}));
+  }
+  std::erase_if(lines, [](const Line& line) { return line.cells.empty(); });
+}
+
 class BillMaker {
  public:
   explicit BillMaker(const BillRequest& request) : request_(request), bill_{request.range} {
@@ -78,17 +97,17 @@ class BillMaker {
                       "owner, queue, activity, model and capacity, or a cost label of this bill",
                       unseen_.begin()->second));
     }
+    places_ = {};
+    for (const auto& [line, time] : held_by_line_) share_idle(bill_.lines[line.first], line.second, time);
+    if (const auto job = std::ranges::find(bill_.columns, "job"); job != bill_.columns.end())
+      complete_names(static_cast<std::size_t>(job - bill_.columns.begin()));
+    pause();
+    sort_and_merge(bill_.lines);
     std::map<std::pair<std::string, bool>, Line> totals;
-    for (auto& [key, sum] : sums_) {
-      count_work();
-      sum.line.cells = key.first;
-      if (request_.share_idle) share_idle(sum);
-      auto& total = totals[{key.first.back(), key.second}];
-      total.cells = {key.first.back()};
-      total.time += sum.line.time;
-      if (sum.line.cost) total.cost = total.cost.value_or(0) + *sum.line.cost;
-      if (sum.line.idle_cost) total.idle_cost = total.idle_cost.value_or(0) + *sum.line.idle_cost;
-      bill_.lines.push_back(std::move(sum.line));
+    for (const auto& line : bill_.lines) {
+      auto& total = totals[{line.cells.back(), !line.cost}];
+      total.cells = {line.cells.back()};
+      add_to(total, line);
     }
     for (auto& entry : totals) bill_.totals.push_back(std::move(entry.second));
     for (const auto& [what, time] : lacking_)
@@ -99,17 +118,8 @@ class BillMaker {
   }
 
  private:
-  struct Sum {
-    Line line{};
-    std::map<Pool, std::uint64_t> held{};
-  };
-
   void pause() const {
     if (request_.pause) request_.pause();
-  }
-
-  void count_work() {
-    if (constexpr std::size_t rows_between_pauses = 1'000; ++work_ % rows_between_pauses == 0) pause();
   }
 
   /// Adds the part of one month that lies in `days`. `shown` gathers what that says of its coverage.
@@ -121,7 +131,7 @@ class BillMaker {
     std::map<Statement::Device, std::uint64_t> held;
     const auto take = [&](const Statement& statement) {
       for (auto row = statement.rows.begin(); row != statement.rows.end();) {
-        count_work();
+        if (constexpr std::size_t rows_between_pauses = 1'000; ++work_ % rows_between_pauses == 0) pause();
         const auto& item = row->first;
         auto time = row->second;
         for (++row; !by_job_ && row != statement.rows.end() && is_same_but_for_workload(row->first, item);
@@ -229,15 +239,11 @@ class BillMaker {
     if (item.hardware.capacity == CapacityType::unknown && *item.resource != folded)
       lacks("have no known Node, and are billed as their pods asked for them");
     std::vector<std::string> cells;
+    cells.reserve(columns_.size());
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       const auto field = columns_[i].field;
       const auto& title = bill_.columns[i];
-      auto& cell = cells.emplace_back(columns_[i].cell(row));
-      // A page lacks the name of a job that went during an outage, and an earlier page may have it.
-      if (field == Column::Field::job && item.workload != Uid())
-        cell.empty() ? void(cell = names_[item.workload]) : void(names_[item.workload] = cell);
-      if (cell.empty() && field == Column::Field::job && item.workload != Uid())
-        lacks("show a uid and no job, whose name is not on record");
+      const auto& cell = cells.emplace_back(columns_[i].cell(row));
       if (cell.empty() && (field == Column::Field::label || field == Column::Field::model))
         lacks("have no " + title);
       if (cell == folded && field != Column::Field::use)
@@ -245,22 +251,54 @@ class BillMaker {
       if (cell == not_itemised)
         lacks("are not itemised by " + title + ", because no page of theirs is at hand");
     }
-    auto& sum = sums_[{std::move(cells), rule == nullptr}];
-    if (sums_.size() > request_.max_lines)
-      throw BillError(
-          fmt::format("the bill has more than {} lines: ask for fewer days or columns", request_.max_lines));
-    sum.line.time += time;
-    if (rule != nullptr) sum.line.cost = sum.line.cost.value_or(0) + Money{time} * rule->hour;
-    if (request_.share_idle) sum.held[pool] += time;
+    const auto place = place_of(std::move(cells), rule != nullptr);
+    auto& line = bill_.lines[place];
+    line.time += time;
+    if (rule != nullptr) line.cost = line.cost.value_or(0) + Money{time} * rule->hour;
+    if (request_.share_idle) held_by_line_[{place, pool}] += time;
   }
 
-  void share_idle(Sum& sum) const {
-    for (const auto& [pool, time] : sum.held) {
-      const auto idle = idle_.find(pool);
-      if (idle == idle_.end()) continue;
-      const auto all_held = held_.at(pool);
-      sum.line.idle_cost = sum.line.idle_cost.value_or(0) + idle->second / all_held * time +
-                           idle->second % all_held * time / all_held;
+  /// Adds the line if the bill lacks it.
+  std::size_t place_of(std::vector<std::string> cells, bool priced) {
+    std::size_t hash = 0;
+    for (const auto& cell : cells) hash = hash * 31 + std::hash<std::string>()(cell);
+    auto& lines = bill_.lines;
+    for (auto [one, end] = places_.equal_range(hash); one != end; ++one) {
+      if (lines[one->second].cells == cells && lines[one->second].cost.has_value() == priced)
+        return one->second;
+    }
+    if (lines.size() == request_.max_lines)
+      throw BillError(
+          fmt::format("the bill has more than {} lines: ask for fewer days or columns", request_.max_lines));
+    lines.push_back({std::move(cells)});
+    return places_.emplace(hash, lines.size() - 1)->second;
+  }
+
+  void share_idle(Line& line, const Pool& pool, std::uint64_t time) const {
+    const auto idle = idle_.find(pool);
+    if (idle == idle_.end()) return;
+    const auto all_held = held_.at(pool);
+    line.idle_cost = line.idle_cost.value_or(0) + idle->second / all_held * time +
+                     idle->second % all_held * time / all_held;
+  }
+
+  /// A crowded ledger's open page lacks the names of running jobs, and another page may have them.
+  void complete_names(std::size_t job) {
+    const auto uid = job + 2;
+    std::map<std::string, std::string> names;
+    for (const auto& line : bill_.lines) {
+      if (line.cells[job].empty() && !line.cells[uid].empty()) names[line.cells[uid]];
+    }
+    for (const auto& line : bill_.lines) {
+      if (const auto found = names.find(line.cells[uid]); found != names.end() && found->second.empty())
+        found->second = line.cells[job];
+    }
+    for (auto& line : bill_.lines) {
+      const auto found = names.find(line.cells[uid]);
+      if (found == names.end()) continue;
+      line.cells[job] = found->second;
+      if (found->second.empty())
+        lacking_[{"show a uid and no job, whose name is not on record", line.cells.back()}] += line.time;
     }
   }
 
@@ -342,11 +380,11 @@ class BillMaker {
   /// The prices of the month that is being added.
   std::map<Statement::Device, const PriceRule*> rules_;
   std::map<const PriceRule*, std::set<std::string>> models_of_;
-  /// By the cells, and whether the time has no price.
-  std::map<std::pair<std::vector<std::string>, bool>, Sum> sums_;
+  /// The place of each line in the bill, by the hash of its cells.
+  std::unordered_multimap<std::size_t, std::size_t> places_;
+  std::map<std::pair<std::size_t, Pool>, std::uint64_t> held_by_line_;
   /// By what is lacking, and the resource.
   std::map<std::pair<std::string, std::string>, std::uint64_t> lacking_;
-  UidMap<std::string> names_;
   /// Before any filter.
   std::map<Pool, std::uint64_t> held_;
   std::map<Pool, Money> idle_;

@@ -233,9 +233,26 @@ TEST_CASE_FIXTURE(Bookkeeper, "book: a long bill pauses, and one with too many l
   BillRequest request{
       .range = whole_month(now), .by = {"job"}, .max_lines = 3'000, .pause = [&] { ++pauses; }};
   CHECK(bill(request).lines.size() == 3'000);
-  CHECK(pauses >= 6);
+  CHECK(pauses >= 3);
   --request.max_lines;
   CHECK(mentions(failure_of<BillError>([&] { return bill(request); }), "more than 2999 lines"));
+}
+
+TEST_CASE_FIXTURE(Bookkeeper,
+                  "book: a job without a name in the open page has that of another page, or a note") {
+  start(usage("long"));
+  pass(25h);
+  commit();
+  archive();
+  start(usage("new"));
+  pass(2h);
+  auto state = ledger.settled_state();
+  for (auto& entry : state.book.open.begin()->second.workloads) entry.second.name.clear();
+  ledger.post(LedgerLoaded(state), now);
+  const auto shown = bill({whole_month(now), {"job"}});
+  CHECK(shown.lines.size() == 2);
+  CHECK(by("job") == SecondsBy{{"long", 27 * 3'600}, {"", 2 * 3'600}});
+  CHECK(mentions(shown.notes.back(), "2.00 hours of amd.com/gpu show a uid and no job"));
 }
 
 TEST_CASE_FIXTURE(Bookkeeper, "book: a ledger without room stores all its hours, with less detail") {
