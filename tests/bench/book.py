@@ -69,7 +69,7 @@ def full_ring() -> None:
     book, pages = Book("bench"), 0
     while True:
         began = MONTH + pages * DAY // 2
-        rows = rows_of(2_500, seed=pages)
+        rows = rows_of(2_440, seed=pages)
         if len(book.ring) == RING_SIZE and sum(map(len, book.ring[-1])) + len(rows.packed) > SLOT_BYTES - 100:
             break
         book.keep(book.page(began, began + DAY // 2, rows, {}))
