@@ -128,7 +128,7 @@ void ModelServer::change_job(Object& job, Dice& dice, Time now) {
   const std::string next = conditions.at(dice.below(conditions.size()));
   const bool resumes = job.condition == "Suspended";
   // A TrainJob that is retried within a day is ordinary.
-  const bool revives = job.condition == "Failed" && *job.kind != "TrainJob";
+  const bool revives = job.condition == "Failed" && (*job.kind != "TrainJob" || now - job.changed >= 24h);
   if (job.condition == "Succeeded" || job.condition == next || (revives && !habits_.undead_jobs) ||
       (next == "Restarting" && (*job.kind == "TrainJob" || (resumes && !habits_.quick_resumes)))) {
     return publish(job, "MODIFIED");

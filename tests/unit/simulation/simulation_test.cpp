@@ -155,6 +155,14 @@ class Schedule {
     world_.fault_percent = faults;
   }
 
+  /// Before the meter has moved, a ledger has no cursor from which it could catch up.
+  void back_up_ledger() {
+    const auto stored = world_.server.stored();
+    const auto has_moved = [](const auto& meter) { return meter.second.until > meter.second.since; };
+    if (stored && std::ranges::any_of(stored->state.meters, has_moved))
+      ledger_backup_ = {world_.server.ledger_content(), stated_before_, was_reset_};
+  }
+
   /// As the manual says to: with no replica running.
   void replace_ledger() {
     replicas_ = {};
@@ -190,8 +198,7 @@ class Schedule {
     if (dice.below(300) == 0 && weather_ == Weather::ledger_lost) world_.server.delete_ledger();
     if (dice.below(150) == 0 && weather_ == Weather::etcd_restored) restore();
     if (weather_ == Weather::ledger_replaced) {
-      if (dice.below(400) == 0 && world_.server.stored())
-        ledger_backup_ = {world_.server.ledger_content(), stated_before_, was_reset_};
+      if (dice.below(300) == 0) back_up_ledger();
       if (dice.below(250) == 0) replace_ledger();
     }
     if (dice.below(40) == 0) world_.server.set_full(dice.percent(15));
