@@ -62,6 +62,7 @@ void Meter::add_to_list(const Object& object, std::string_view version, Time now
   const auto* pod = std::get_if<Pod>(&object);
   auto found = pods_.find(uid_of(object));
   if (pod == nullptr || pod->node.empty() || (pod->awaits_kubelet && found == pods_.end())) {
+    if (pod != nullptr && pod->awaits_kubelet && !pod->finished()) unadmitted_.insert(pod->uid);
     const auto* other = std::get_if<Unrelated>(&object);
     if (found != pods_.end() && other != nullptr && other->unreadable) found->second.list = list_;
     return;
@@ -130,11 +131,14 @@ void Meter::apply(const Object& object, Change change, const Arrival& arrival) {
   const auto found = pods_.find(pod->uid);
   const bool known = found != pods_.end();
   const bool over = deleted || pod->finished();
-  // Binding a pod is an event of its own, so one that is first seen to be over has been paid for.
-  if (pod->node.empty() || (!known && (pod->awaits_kubelet || (over && change != Change::added)))) return;
+  const bool was_unadmitted = unadmitted_.erase(pod->uid) > 0;
+  if (!known && pod->awaits_kubelet && !over) unadmitted_.insert(pod->uid);
+  // Binding a pod is an event of its own, so a pod that is first seen to be over has been paid for. Only a
+  // kubelet can report an admission and an end in one status.
+  const bool is_new = change == Change::added || (was_unadmitted && over);
+  if (pod->node.empty() || (!known && (pod->awaits_kubelet || (over && !is_new)))) return;
   // A pod that was bound before the meter's position and is not new may have been unreadable for a while.
-  auto& metered_pod =
-      known ? found->second : admit(*pod, change == Change::added ? Stamp() : position_.until, arrival.now);
+  auto& metered_pod = known ? found->second : admit(*pod, is_new ? Stamp() : position_.until, arrival.now);
   bill_singly(pod->uid, metered_pod);
   describe(metered_pod, *pod);
   if (!over) return;
@@ -199,6 +203,7 @@ void Meter::raise_watermark(Time until) {
 }
 
 void Meter::remove(Uid uid, const Arrival& arrival) {
+  unadmitted_.erase(uid);
   if (const auto pod = pods_.find(uid); pod != pods_.end()) {
     end(uid, pod->second, is_fresh(pod->second, watermark_, arrival) ? Stamp(arrival.now) : watermark_);
   } else if (const auto claim = claims_.find(uid); claim != claims_.end()) {

@@ -3,6 +3,7 @@
 #include <deque>
 #include <span>
 #include <string_view>
+#include <unordered_set>
 #include <vector>
 
 #include "metrics/cluster/node_index.hpp"
@@ -83,6 +84,7 @@ class Meter {
 
   void begin_pod_list() {
     ++list_;
+    unadmitted_.clear();
     has_listed_pods_ = list_differs_ = false;
   }
   /// `object` is a pod, a claim or neither. The list may be of the cursor, or of any later version.
@@ -190,6 +192,8 @@ class Meter {
   Cursor cursor_;
   std::uint32_t list_ = 0;
   UidMap<MeteredPod> pods_;
+  /// The pods that name their own nodes and wait for the kubelet. They hold nothing yet.
+  std::unordered_set<Uid, UidHash> unadmitted_;
   UidMap<MeteredClaim> claims_;
   /// Every pod that has no rate.
   std::vector<Uid> unbilled_pods_;

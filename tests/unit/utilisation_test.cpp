@@ -126,6 +126,24 @@ TEST_CASE_FIXTURE(WholeCluster,
   CHECK(series(pods_of_no_job).totals.held.begin()->second.at("nvidia.com/gpu").sum() == 2 * one_device);
 }
 
+TEST_CASE_FIXTURE(WholeCluster, "a pod that names its node is billed once if its first status is its last") {
+  const auto waiting = bound_pod("nvidia.com/gpu: 1", "", "p", "n", "phase: Pending");
+  const auto ended = bound_pod("nvidia.com/gpu: 1", "", "p", "n", R"(
+    phase: Succeeded, startTime: '2026-01-01T00:00:20Z',
+    containerStatuses: [{name: main, state: {terminated: {finishedAt: '2026-01-01T00:00:27Z'}}}])");
+  add(waiting);
+  meter(25s);
+  SUBCASE("in one process") {}
+  SUBCASE("across a restart") { restart(1s, {}, {waiting}); }
+  wait(3s);
+  event(pods, ended);
+  meter(1min);
+  event(pods, ended);
+  remove(pods, ended);
+  meter(1min);
+  CHECK(series(pods_of_no_job).totals.held.begin()->second.at("nvidia.com/gpu").sum() == 7 * one_device);
+}
+
 TEST_CASE_FIXTURE(WholeCluster, "made-up names of one pod take no room from a namespace's later devices") {
   std::string limits;
   for (std::size_t i = 0; i < max_resources; ++i) limits += fmt::format("a{}.example/gpu: 1, ", i);
