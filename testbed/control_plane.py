@@ -1,11 +1,14 @@
 """A real etcd and kube-apiserver on 127.0.0.1, with no controllers and no nodes."""
 
+import base64
 import json
 import secrets
 import shutil
 import tempfile
 from pathlib import Path
 from typing import Any, Self
+
+import urllib3
 
 from testbed import kinds
 from testbed.api import Api, Json
@@ -90,6 +93,19 @@ class ControlPlane:
         """It comes back with no watch history."""
         self.servers["kube-apiserver"].stop()
         self.start_api_server()
+
+    def serve_only(self, *wanted: kinds.Kind) -> None:
+        """Installs and removes CRDs until these are all."""
+        for kind in set(self.installed) - set(wanted):
+            kinds.uninstall(self.api, kind)
+        kinds.install(self.api, *(set(wanted) - set(self.installed)))
+        self.installed = wanted
+
+    def call_etcd(self, method: str, **fields: str) -> None:
+        body = {name: base64.b64encode(text.encode()).decode() for name, text in fields.items()}
+        reply = urllib3.request("POST", f"{self.etcd_url}/v3/kv/{method}", json=body)
+        if reply.status != 200:
+            raise RuntimeError(f"etcd refused {method}: {reply.data!r}")
 
     def save_etcd(self) -> Path:
         snapshot = self.folder / "snapshot.db"

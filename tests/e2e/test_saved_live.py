@@ -9,7 +9,7 @@ import pytest
 
 from testbed import kinds
 from testbed.control_plane import ControlPlane
-from testbed.processes import ROOT, run, wait_for
+from testbed.processes import ROOT, wait_for
 from tests.e2e.team import command
 
 SAVED = ROOT / "tests/fixtures/saved"
@@ -36,15 +36,22 @@ def ending_now(text):
     return TIME.sub(lambda at: (datetime.fromisoformat(at[0]) + shift).isoformat(timespec="seconds"), text)
 
 
+def custom_kinds(name):
+    objects = json.loads((SAVED / f"{name}.json").read_text())["items"]
+    return sorted({(one["kind"], one["apiVersion"]) for one in objects if one["apiVersion"] not in BUILT_IN})
+
+
+# Cases with the same CRDs follow each other, so that those are seldom installed.
+CASES = sorted(
+    {file.stem for file in SAVED.glob("*-*.json")} - WITHOUT_A_JOB,
+    key=lambda name: (custom_kinds(name), name),
+)
+
+
 @contextlib.contextmanager
 def served(plane, objects):
     """They go straight into etcd, since the API server would give them new UIDs and times."""
-    etcd = ("etcdctl", f"--endpoints={plane.etcd_url}")
     with contextlib.ExitStack() as undo:
-        for name, version in {(one["kind"], one["apiVersion"]) for one in objects}:
-            if version not in BUILT_IN:
-                kinds.install(plane.api, kinds.Kind(name, version))
-                undo.callback(kinds.uninstall, plane.api, kinds.Kind(name, version))
         for one in objects:
             kind, metadata = kinds.Kind(one["kind"], one["apiVersion"]), one["metadata"]
             metadata.pop("resourceVersion", None)
@@ -57,8 +64,8 @@ def served(plane, objects):
                 if not plane.api.exists(f"/api/v1/namespaces/{namespace}"):
                     plane.new_namespace(namespace)
             key, path = f"/registry/{key}/{metadata['name']}", f"{path}/{metadata['name']}"
-            run(*etcd, "put", key, input=json.dumps(one))
-            undo.callback(run, *etcd, "del", key)
+            plane.call_etcd("put", key=key, value=json.dumps(one))
+            undo.callback(plane.call_etcd, "deleterange", key=key)
             wait_for(lambda path=path: plane.api.exists(path), path)
         yield
 
@@ -70,8 +77,9 @@ def verdict(job, *source):
     return {key: told[key] for key in VERDICT}
 
 
-@pytest.mark.parametrize("name", sorted({file.stem for file in SAVED.glob("*-*.json")} - WITHOUT_A_JOB))
+@pytest.mark.parametrize("name", CASES)
 def test_explain_gives_a_files_verdict_from_a_cluster_and_from_what_it_saves(own_plane, name, tmp_path):
+    own_plane.serve_only(*(kinds.Kind(*kind) for kind in custom_kinds(name)))
     file, saved = tmp_path / "file.json", tmp_path / "saved.json"
     file.write_text(ending_now((SAVED / f"{name}.json").read_text()))
     jobs = json.loads(command("inspect", "-o", "json", file).stdout)["jobs"]
