@@ -3,39 +3,70 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <cstring>
 
 namespace json {
+namespace {
+
+using Word = std::uint64_t;
+using WordBytes = char __attribute__((vector_size(sizeof(Word))));
+
+/// Multiplying a word by this gives the running sums of its bytes.
+constexpr Word ones = 0x0101'0101'0101'0101;
+constexpr unsigned last_byte = 56;
+static_assert(std::endian::native == std::endian::little);
+
+/// 1 in each byte that is `wanted`, and 0 in the others.
+Word matches(WordBytes bytes, char wanted) { return std::bit_cast<Word>(bytes == wanted) & ones; }
+
+}  // namespace
+
+inline void Extent::step(char byte) {
+  if (escaped_) {
+    escaped_ = false;
+  } else if (byte == '"') {
+    in_string_ = !in_string_;
+    complete_ = !in_string_ && depth_ == 0;
+  } else if (in_string_) {
+    escaped_ = byte == '\\';
+  } else if (byte == '{' || byte == '[') {
+    ++depth_;
+  } else if (byte == '}' || byte == ']') {
+    complete_ = depth_-- <= 1;
+  }
+}
+
+inline bool Extent::step_over_word(const char* text) {
+  WordBytes bytes;
+  std::memcpy(&bytes, text, sizeof bytes);
+  const Word quoted = ((matches(bytes, '"') * ones) & ones) ^ (in_string_ ? ones : 0);
+  // A bracket differs from its brace only in the bit of a space.
+  const Word opening = matches(bytes | ' ', '{') & ~quoted;
+  const Word closing = matches(bytes | ' ', '}') & ~quoted;
+  // Each byte is the depth after it, plus `bias`, less the depth before the word.
+  constexpr Word bias = sizeof(Word);
+  const Word depths = (bias + opening - closing) * ones;
+  const bool may_end =
+      depth_ <= bias && matches(std::bit_cast<WordBytes>(depths), static_cast<char>(bias - depth_)) != 0;
+  if (escaped_ || may_end || depth_ == 0 || matches(bytes, '\\') != 0) return false;
+  depth_ += (depths >> last_byte) - bias;
+  in_string_ = quoted >> last_byte != 0;
+  return true;
+}
 
 std::size_t Extent::feed(std::string_view piece) {
-  const char* at = piece.data();
-  const char* const end = at + piece.size();
-  // Locals, because a store to a member could alias the text and would keep them out of registers.
-  auto depth = depth_;
-  bool in_string = in_string_;
-  bool escaped = escaped_;
-  bool complete = false;
-  while (at != end && !complete) {
-    if (escaped) {
-      escaped = false;
-      ++at;
-    } else if (in_string) {
-      while (at != end && *at != '"' && *at != '\\') ++at;
-      if (at == end) break;
-      escaped = in_string = *at++ == '\\';
-      complete = !in_string && depth == 0;
-    } else if (const char byte = *at++; byte == '"') {
-      in_string = true;
-    } else if (byte == '{' || byte == '[') {
-      ++depth;
-    } else if (byte == '}' || byte == ']') {
-      complete = depth-- <= 1;
-    }
+  // A copy, because a store to a member could alias the text and would keep the members out of registers.
+  auto extent = *this;
+  std::size_t at = 0;
+  while (at < piece.size() && !extent.complete_) {
+    const auto end = std::min(at + sizeof(Word), piece.size());
+    if (end - at == sizeof(Word) && extent.step_over_word(&piece[at])) at = end;
+    while (at < end && !extent.complete_) extent.step(piece[at++]);
   }
-  depth_ = depth;
-  in_string_ = in_string;
-  escaped_ = escaped;
-  complete_ = complete;
-  return static_cast<std::size_t>(at - piece.data());
+  *this = extent;
+  return at;
 }
 
 std::string_view first_value(std::string_view text) { return text.substr(0, Extent().feed(text)); }

@@ -16,6 +16,11 @@ class Extent {
   [[nodiscard]] bool complete() const { return complete_; }
 
  private:
+  void step(char byte);
+  /// Takes eight bytes at once, as `step` would. Returns false, and takes none, if they have an escape or may
+  /// end the value.
+  bool step_over_word(const char* text);
+
   std::size_t depth_ = 0;
   bool in_string_ = false;
   bool escaped_ = false;

@@ -7,10 +7,27 @@
 #include "json/writer.hpp"
 #include "json/yaml.hpp"
 #include "tests/unit/examples.hpp"
+#include "tests/unit/simulation/dice.hpp"
 
 using namespace examples;
 
 namespace {
+
+/// A string, a list or an object, full of the bytes that could mislead a scanner.
+std::string random_json(simulation::Dice& dice, std::size_t depth) {
+  constexpr std::array parts{"{", "}", "[", "]", R"(\")", R"(\\)", ";", "\xDB\x9D", "plain words"};
+  std::string text;
+  if (depth == 0 || dice.percent(15)) {
+    for (auto left = dice.below(5); left > 0; --left) text += parts.at(dice.below(parts.size()));
+    return '"' + text + '"';
+  }
+  const bool object = dice.percent(50);
+  for (auto left = dice.below(3); left > 0; --left) {
+    if (object) text += random_json(dice, 0) + ':';
+    text += random_json(dice, depth - 1) + (left > 1 ? "," : "");
+  }
+  return object ? '{' + text + '}' : '[' + text + ']';
+}
 
 std::string as_json(std::string_view file) {
   std::string all;
@@ -51,6 +68,21 @@ TEST_CASE("a member is found in text that is cut short, and not inside other val
   CHECK(json::find_member(R"({"a":{"uid":"no"},"n":1,"s":"\"uid\":","uid":"yes","z":[)", "uid") ==
         R"("yes")");
   CHECK(json::find_member(R"({"a":"uid","b":"x"})", "uid").empty());
+}
+
+TEST_CASE("a value's end is found wherever its bytes lie, and in pieces of any size") {
+  simulation::Dice dice(1);
+  for (int round = 0; round < 2'000; ++round) {
+    const auto lists = dice.percent(20) ? dice.below(300) : 0;
+    const auto value = std::string(lists, '[') + random_json(dice, 12) + std::string(lists, ']');
+    const auto text = value + R"(,{"next":[[]]}]})";
+    json::Extent extent;
+    std::size_t size = 0;
+    while (!extent.complete() && size < text.size())
+      size += extent.feed(std::string_view(text).substr(size, 1 + dice.below(40)));
+    REQUIRE(text.substr(0, size) == value);
+    REQUIRE(json::first_value(text) == value);
+  }
 }
 
 TEST_CASE("times are read with their zone") {
