@@ -46,6 +46,7 @@ class Billing {
   [[nodiscard]] Postings update(const JobView& view, const JobRecord& record, const Meter* meter, Time now);
   /// Whether the pod's time is billed to a job, even one that is gone.
   [[nodiscard]] bool is_of_a_job(Uid pod, const MeteredPod& metered_pod) const {
+    if (!metered_pod.rate.empty()) return *metered_pod.rate->job.series.kind != pods_of_no_job;
     return inventory_.job_of(pod) != nullptr || has_lost_its_job(pod, metered_pod);
   }
   void forget(Uid job) { activities_.erase(job); }

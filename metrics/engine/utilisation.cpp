@@ -23,12 +23,8 @@ std::unordered_map<std::uintptr_t, NodeLoad> loads_of(const NodeIndex& node_inde
     if (!node.gone && is_wanted(node)) loads.emplace(id, NodeLoad{&node});
   }
   if (loads.empty()) return loads;
-  // The answer for one pod of a job holds for the others.
-  UidMap<bool> by_owner;
   const auto use_of = [&](Uid uid, const MeteredPod& pod) {
-    const auto [known, fresh] = by_owner.try_emplace(pod.owner_uid);
-    if (fresh || pod.owner_uid == Uid()) known->second = billing.is_of_a_job(uid, pod);
-    return known->second ? Use::jobs : Use::other;
+    return billing.is_of_a_job(uid, pod) ? Use::jobs : Use::other;
   };
   for (const auto& [uid, pod] : meter.pods()) {
     const auto found = pod.ended ? loads.end() : loads.find(pod.node.id());

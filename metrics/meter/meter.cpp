@@ -27,12 +27,10 @@ void locate(MeteredPod& metered_pod, const NodeIndex& node_index) {
   metered_pod.hardware = hardware;
 }
 
-bool are_alike(const MeteredPod& a, const MeteredPod& b) {
-  const auto traits = [](const MeteredPod& one) {
-    return std::tie(one.job_namespace, one.job_kind, one.owner, one.labels, one.workload, one.accelerators,
-                    one.hardware);
-  };
-  return traits(a) == traits(b);
+/// All that a pod's rate depends on, apart from its job.
+auto billed_traits(const MeteredPod& pod) {
+  return std::tie(pod.owner_uid, pod.job_namespace, pod.job_kind, pod.owner, pod.labels, pod.workload,
+                  pod.accelerators, pod.hardware);
 }
 
 void describe(MeteredPod& metered_pod, const Pod& pod) {
@@ -139,8 +137,13 @@ void Meter::apply(const Object& object, Change change, const Arrival& arrival) {
   if (pod->node.empty() || (!known && (pod->awaits_kubelet || (over && !is_new)))) return;
   // A pod that was bound before the meter's position and is not new may have been unreadable for a while.
   auto& metered_pod = known ? found->second : admit(*pod, is_new ? Stamp() : position_.until, arrival.now);
-  bill_singly(pod->uid, metered_pod);
+  const auto before = metered_pod;
   describe(metered_pod, *pod);
+  // Most events change only a pod's status, which leaves its rate. A pod that knows its owner by name alone
+  // may have moved to another.
+  if (!known || pod->owned_by_name || pod->orphaned || before.request != metered_pod.request ||
+      billed_traits(before) != billed_traits(metered_pod))
+    bill_singly(pod->uid, metered_pod);
   if (!over) return;
   const auto ended = end_of(*pod, known && is_fresh(metered_pod, watermark_, arrival), arrival.now);
   end(pod->uid, metered_pod, known ? std::max(ended, watermark_) : ended);
@@ -270,7 +273,7 @@ void Meter::collect_pods(const NodeIndex& node_index, bool moved) {
       const auto [last, fresh] = by_owner.try_emplace(pod.owner_uid, usage.size());
       auto* shared = fresh || pod.owner_uid == Uid() ? nullptr : &usage[last->second];
       if (shared != nullptr && shared->from == *from && shared->until == *until &&
-          shared->goes_on == goes_on && are_alike(shared->metered_pod, pod)) {
+          shared->goes_on == goes_on && billed_traits(shared->metered_pod) == billed_traits(pod)) {
         shared->sources.push_back(uid);
       } else {
         last->second = usage.size();
