@@ -135,6 +135,9 @@ struct Usage {
   /// Its UID is zero for the pods of a job that is gone.
   Interned<Workload> workload{};
 
+  [[nodiscard]] std::size_t hash() const {
+    return workload.id() + 31 * account.id() + job.series.job_namespace.id();
+  }
   auto operator<=>(const Usage&) const = default;
 };
 

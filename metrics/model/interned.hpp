@@ -3,12 +3,29 @@
 #include <compare>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
+#include <type_traits>
+#include <unordered_map>
 #include <utility>
 
 namespace metrics {
+
+struct InternedHash {
+  using is_transparent = void;  // NOLINT(readability-identifier-naming): the standard library's name
+
+  std::size_t operator()(std::string_view text) const { return std::hash<std::string_view>()(text); }
+  auto operator()(const auto& value) const noexcept -> decltype(value.hash()) { return value.hash(); }
+};
+
+/// Each value, with the number of its users. A type of which there are thousands of values should have a
+/// member `hash`, since the others are kept in a tree.
+template <class Value>
+using InternedPool = std::conditional_t<std::is_invocable_v<InternedHash, const Value&>,
+                                        std::unordered_map<Value, std::size_t, InternedHash, std::equal_to<>>,
+                                        std::map<Value, std::size_t, std::less<>>>;
 
 /// An immutable value in eight bytes. Equal values share one copy, which goes with its last user.
 /// Thousands of jobs and pods have the same namespace, node or shape. For use by one thread only.
@@ -45,18 +62,14 @@ class Interned {
   template <class Key>
   void intern(const Key& key) {
     if (key == blank()) return;
-    auto found = pool().lower_bound(key);
-    if (found == pool().end() || found->first != key) found = pool().emplace_hint(found, key, 0);
-    entry_ = &*found;
+    const auto found = pool().find(key);
+    entry_ = &*(found != pool().end() ? found : pool().emplace(key, 0).first);
     ++entry_->second;
   }
 
  private:
-  /// Each value, with the number of its users.
-  using Pool = std::map<Value, std::size_t, std::less<>>;
-
-  static Pool& pool() {
-    static Pool values;
+  static auto& pool() {
+    static InternedPool<Value> values;
     return values;
   }
   static const Value& blank() {
@@ -64,7 +77,7 @@ class Interned {
     return value;
   }
 
-  typename Pool::value_type* entry_ = nullptr;
+  std::pair<const Value, std::size_t>* entry_ = nullptr;
 };
 
 /// Interned text.

@@ -16,6 +16,7 @@ struct Workload {
   /// The queue that a pod names. A job's queue is in its account.
   Symbol queue{};
 
+  [[nodiscard]] std::size_t hash() const { return UidHash()(uid) ^ user.id(); }
   auto operator<=>(const Workload&) const = default;
 };
 
