@@ -1,52 +1,54 @@
 #include "exporter/web/body.hpp"
 
-#include <zlib.h>
+#include <isa-l/igzip_lib.h>
 
 #include <array>
+#include <cstddef>
+#include <cstdint>
 #include <memory>
-#include <new>
 #include <utility>
 
 namespace exporter {
 namespace {
 
+/// ISA-L takes a fraction of the time of zlib's fastest level.
 class Deflater {
  public:
   explicit Deflater(Body plain) : plain_(std::move(plain)) {
-    // Metrics repeat from line to line, so the fastest level and a small window lose little.
-    constexpr int window_bits = 13;
-    constexpr int gzip_header = 16;
-    if (deflateInit2(&stream_, Z_BEST_SPEED, Z_DEFLATED, window_bits + gzip_header, 6, Z_DEFAULT_STRATEGY) !=
-        Z_OK) {
-      throw std::bad_alloc();
-    }
+    isal_deflate_init(&stream_);
+    stream_.gzip_flag = IGZIP_GZIP;
+    // Flushing gives output for every piece, so no call has to take on more than one.
+    stream_.flush = SYNC_FLUSH;
+    stream_.level = 1;
+    stream_.level_buf = workspace_.data();
+    stream_.level_buf_size = workspace_size;
   }
-  ~Deflater() { deflateEnd(&stream_); }
   Deflater(const Deflater&) = delete;
   Deflater& operator=(const Deflater&) = delete;
 
   std::string next() {
-    if (finished_) return {};
+    if (stream_.end_of_stream != 0) return {};
     auto input = plain_();
-    finished_ = input.empty();
-    stream_.next_in = reinterpret_cast<Bytef*>(input.data());
-    stream_.avail_in = static_cast<uInt>(input.size());
+    stream_.end_of_stream = input.empty() ? 1 : 0;
+    stream_.next_in = reinterpret_cast<std::uint8_t*>(input.data());
+    stream_.avail_in = static_cast<std::uint32_t>(input.size());
     std::string output;
     std::array<char, 8192> buffer{};
     for (stream_.avail_out = 0; stream_.avail_out == 0;) {
-      stream_.next_out = reinterpret_cast<Bytef*>(buffer.data());
+      stream_.next_out = reinterpret_cast<std::uint8_t*>(buffer.data());
       stream_.avail_out = buffer.size();
-      // Flushing gives output for every piece, so no call has to take on more than one.
-      deflate(&stream_, finished_ ? Z_FINISH : Z_SYNC_FLUSH);
+      isal_deflate(&stream_);
       output.append(buffer.data(), buffer.size() - stream_.avail_out);
     }
     return output;
   }
 
  private:
+  static constexpr std::uint32_t workspace_size = ISAL_DEF_LVL1_MIN + 16 * 1024;
+
   Body plain_;
-  z_stream stream_{};
-  bool finished_ = false;
+  isal_zstream stream_{};
+  alignas(std::max_align_t) std::array<std::uint8_t, workspace_size> workspace_{};
 };
 
 }  // namespace
