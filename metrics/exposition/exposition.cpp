@@ -23,6 +23,13 @@ bool is_served(const JobReport& report, const Snapshot& snapshot) {
   return snapshot.taken - *finished_at(*report.job) < std::chrono::hours(1);
 }
 
+template <class Value>
+void fetch_early(const Value& value) {
+  constexpr std::size_t cache_line = 64;
+  for (std::size_t offset = 0; offset < sizeof value; offset += cache_line)
+    __builtin_prefetch(reinterpret_cast<const char*>(&value) + offset);
+}
+
 using Buffer = fmt::memory_buffer;
 
 /// Ends with a comma.
@@ -187,7 +194,13 @@ struct Filler {
                 [&](const auto& entry) { sample(entry.second, piece.about(entry.first)); });
   }
   bool operator()(const Family::OfJob& sample) {
-    return each(snapshot.live_jobs.jobs, [&](const ReportPtr& report) {
+    const auto& jobs = snapshot.live_jobs.jobs;
+    return each(jobs, [&](const ReportPtr& report) {
+      // Many jobs do not fit into the processor's cache, and each family reads them all again.
+      if (constexpr std::size_t ahead = 8; next + 2 * ahead < jobs.size()) {
+        fetch_early(*jobs[next + 2 * ahead]);
+        fetch_early(*jobs[next + ahead]->job);
+      }
       const auto& job = *report->job;
       if (is_served(*report, snapshot))
         sample(*report, piece.about(job.kind, job.job_namespace).named(job.name));
