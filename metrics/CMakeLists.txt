@@ -5,5 +5,5 @@ target_link_libraries(metrics PUBLIC json prometheus-cpp::core PRIVATE ZLIB::ZLI
 
 # These give their private helpers the same names as their siblings do.
 set_source_files_properties(
-  exposition/job_families.cpp kinds/jobset.cpp kinds/ray.cpp kinds/training_operator.cpp kinds/trainjob.cpp kinds/volcano.cpp
+  kinds/jobset.cpp kinds/ray.cpp kinds/training_operator.cpp kinds/trainjob.cpp kinds/volcano.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -5,9 +5,6 @@
 namespace metrics {
 namespace {
 
-constexpr auto counter = prometheus::MetricType::Counter;
-constexpr auto gauge = prometheus::MetricType::Gauge;
-
 /// What the watches of one kind have in common.
 struct KindSummary {
   /// The worst. A leader that has had no answer yet is not watching, which is `failing`.

@@ -14,6 +14,9 @@
 
 namespace metrics {
 
+inline constexpr auto counter = prometheus::MetricType::Counter;
+inline constexpr auto gauge = prometheus::MetricType::Gauge;
+
 class Samples;
 
 /// A metric's name, type, help, labels and values, in one place.

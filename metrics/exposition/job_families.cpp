@@ -5,8 +5,6 @@
 namespace metrics {
 namespace {
 
-constexpr auto counter = prometheus::MetricType::Counter;
-constexpr auto gauge = prometheus::MetricType::Gauge;
 constexpr auto histogram = prometheus::MetricType::Histogram;
 
 /// The other causes belong to a job as a whole.
