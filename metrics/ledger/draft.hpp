@@ -27,10 +27,22 @@ struct Rates {
     Time since{};
   };
 
+  /// Nearly that of a page's rows, so that a commit finds each beside the last.
+  struct RowOrder {
+    static auto key(const std::pair<Usage, Symbol>& row) {
+      const auto& [usage, resource] = row;
+      return std::tie(usage.job.series, usage.account, resource, usage.hardware, usage.activity,
+                      usage.workload->user, usage.workload);
+    }
+    bool operator()(const std::pair<Usage, Symbol>& a, const std::pair<Usage, Symbol>& b) const {
+      return key(a) < key(b);
+    }
+  };
+
   /// For the counters: added up over the workloads of a series.
   std::map<std::pair<Usage, Symbol>, std::int64_t> sums;
   /// For the pages: of each workload, which a move of the meter does not touch.
-  std::map<std::pair<Usage, Symbol>, Accrual> rows;
+  std::map<std::pair<Usage, Symbol>, Accrual, RowOrder> rows;
 };
 
 /// The inside of a `Ledger`, which only `Ledger::post` hands to the `write` functions.

@@ -83,7 +83,13 @@ void Statement::add_sums(const Statement& page) {
   refused_postings += page.refused_postings;
   unwatched.insert(page.unwatched.begin(), page.unwatched.end());
   pages.insert(page.pages.begin(), page.pages.end());
-  for (const auto& [item, amount] : page.rows) rows[coarsened(item, Folding::workload)] += amount;
+  std::uint64_t* sum = nullptr;
+  for (const Item* last = nullptr; const auto& [item, amount] : page.rows) {
+    if (last == nullptr || !is_same_but_for_workload(*last, item))
+      sum = &rows[coarsened(item, Folding::workload)];
+    *sum += amount;
+    last = &item;
+  }
   for (const auto& [device, had] : page.capacity) add_capacity(device, had);
 }
 

@@ -91,7 +91,7 @@ struct Statement {
   /// The ids of the closed pages that add up to this statement. A closed page has only its own.
   std::set<std::uint64_t> pages{};
   std::map<Item, std::uint64_t> rows{};
-  std::map<Uid, WorkloadName> workloads{};
+  UidMap<WorkloadName> workloads{};
   std::map<Device, NodeCapacity> capacity{};
 
   void add_capacity(Device device, const NodeCapacity& more);

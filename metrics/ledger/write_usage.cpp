@@ -54,8 +54,22 @@ constexpr std::size_t rows_of_a_page = 1'000;
 /// Bounds memory in a long catch-up. Further rows of the open pages lose their workload.
 constexpr std::size_t max_open_rows = 200'000;
 
+/// Finds a row without a search if it follows the one that was found last. No row may be erased meanwhile.
+class RowFinder {
+ public:
+  std::uint64_t& amount_of(Statement& page, const Item& item) {
+    const auto hint = std::exchange(page_, &page) == &page ? std::next(last_) : page.rows.end();
+    last_ = page.rows.try_emplace(hint, item);
+    return last_->second;
+  }
+
+ private:
+  Statement* page_ = nullptr;
+  decltype(Statement::rows)::iterator last_;
+};
+
 /// Adds time to the rows of its days. No cap on the counters' accounts applies to them.
-void write_rows(Draft& draft, const Usage& usage, Charge time) {
+void write_rows(Draft& draft, const Usage& usage, Charge time, RowFinder& finder) {
   if (time.amount() == 0) return;
   const auto& series = usage.job.series;
   const auto resource = capped(draft, usage, time.held.resource);
@@ -75,22 +89,25 @@ void write_rows(Draft& draft, const Usage& usage, Charge time) {
   auto& book = draft.state.book;
   book.each({time.from, time.until}, draft.covered, [&](Statement& page, Time from, Time until) {
     const bool fits = page.rows.size() < max_open_rows / book.open.size() || page.rows.contains(item);
-    page.rows[fits ? item : coarsened(item, Folding::workload)] += Charge{time.held, from, until}.amount();
+    auto& amount = fits ? finder.amount_of(page, item) : page.rows[coarsened(item, Folding::workload)];
+    amount += Charge{time.held, from, until}.amount();
     if (!fits || workload.uid == Uid()) return;
     auto& named = page.workloads[workload.uid];
     if (named.name.empty()) named = {workload.kind, workload.name};
   });
 }
 
-void settle_row(Draft& draft, const std::pair<Usage, Symbol>& row, Rates::Accrual& accrual, Time position) {
+void settle_row(Draft& draft, const std::pair<Usage, Symbol>& row, Rates::Accrual& accrual, Time position,
+                RowFinder& finder) {
   write_rows(draft, row.first,
-             {{row.second, accrual.amount}, std::exchange(accrual.since, position), position});
+             {{row.second, accrual.amount}, std::exchange(accrual.since, position), position}, finder);
 }
 
 void settle_rows(Draft& draft) {
+  RowFinder finder;
   for (auto& [meter, rates] : draft.rates) {
     for (auto& [row, accrual] : rates.rows)
-      settle_row(draft, row, accrual, *draft.state.meters.at(meter).until);
+      settle_row(draft, row, accrual, *draft.state.meters.at(meter).until, finder);
   }
 }
 
@@ -98,6 +115,7 @@ struct UsageWriter {
   Draft& draft;
   Time now;
   LedgerState& state = draft.state;
+  RowFinder finder{};
 
   void note_fold(const Symbol& job_namespace) {
     ++state.folds;
@@ -167,7 +185,7 @@ struct UsageWriter {
       const Charge time{{resource, amount * posting.pods}, posting.from, posting.until};
       if (!posting.before_ledger) {
         accrue(usage, time);
-        write_rows(draft, posting.usage, time);
+        write_rows(draft, posting.usage, time, finder);
       }
       if (record == nullptr) continue;
       open_account(record->cost, usage.account, resource);
@@ -197,7 +215,7 @@ struct UsageWriter {
       const auto rate = rates[{row, resource}] += amount * posting.pods;
       if (rate == 0) rates.erase({row, resource});
       const auto own = accruals.try_emplace({own_row, resource}).first;
-      settle_row(draft, own->first, own->second, position);
+      settle_row(draft, own->first, own->second, position, finder);
       own->second.amount += amount * posting.pods;
       if (own->second.amount == 0) accruals.erase(own);
       if (record != nullptr) change_rate(record->cost, {resource, amount * posting.pods}, position);
