@@ -1,11 +1,12 @@
 import argparse
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 
-from tests.bench import clutter, etcd, peer, scale, watchers
+from tests.bench import book, clutter, commands, etcd, peer, scale, watchers
 
-BENCHMARKS = {
+BENCHMARKS: dict[str, Callable[[], None]] = {
     "watchers": watchers.run,
     "peer": peer.run,
     "scale": scale.run,
@@ -14,6 +15,10 @@ BENCHMARKS = {
     "churn": clutter.churn,
     "etcd": etcd.run,
     "writes": etcd.with_gpus,
+    "full-histories": lambda: etcd.with_gpus(full_histories=True),
+    "commands": commands.run,
+    "pages": commands.pages,
+    "book": book.run,
 }
 
 

@@ -17,7 +17,7 @@ from testbed.processes import Process, program
 from testbed.workloads import Job
 from tests.bench import objects
 from tests.bench.measure import report
-from tests.bench.replay import Replay
+from tests.bench.replay import Cluster, Replay
 from tests.bench.scale import running
 
 JOBS = 1_000
@@ -118,8 +118,8 @@ def end_one_a_second(replay: Replay, numbers: range) -> None:
         time.sleep(1)
 
 
-def with_gpus() -> None:
-    with running(JOBS_WITH_GPUS) as (replay, _, _):
+def with_gpus(full_histories: bool = False) -> None:
+    with running(Cluster(JOBS_WITH_GPUS, full_histories=full_histories)) as (replay, _, _):
         time.sleep(30)
         with reporting_replayed_writes(replay, "With GPUs"):
             time.sleep(120)

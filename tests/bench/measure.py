@@ -1,12 +1,14 @@
 """Reads a process's cost from /proc, and prints results."""
 
 import re
+import tempfile
 from pathlib import Path
 from typing import Literal
 
 import yaml
 
-from testbed.processes import ROOT, Process
+from testbed.exporter import OPTIMISED
+from testbed.processes import ROOT, Process, run
 
 # The options with which curl asks for gzip, as Prometheus does, and does not unpack the answer.
 GZIP = ("--header", "Accept-Encoding: gzip")
@@ -30,6 +32,14 @@ def memory_mib(process: Process, which: Literal["resident", "peak", "private"] =
     field = {"resident": "VmRSS", "peak": "VmHWM", "private": "RssAnon"}[which]
     status = Path(f"/proc/{process.child.pid}/status").read_text()
     return int(re.findall(rf"{field}:\s+(\d+)", status)[0]) / 1024
+
+
+def cost_of(*arguments: str | Path) -> tuple[str, float, float, float]:
+    """A command's output, its seconds, its seconds of CPU and its peak memory in MiB."""
+    with tempfile.NamedTemporaryFile("r") as used:
+        output = run("time", "--format=%e %U %S %M", f"--output={used.name}", OPTIMISED, *arguments)
+        seconds, user, system, kib = map(float, used.read().split())
+    return output, seconds, user + system, kib / 1024
 
 
 def report(what: str, value: str, target: str = "", met: bool = True) -> None:

@@ -1,5 +1,7 @@
 """Jobs and pods of the size that real ones have: about 6 KB, half of it managedFields."""
 
+import base64
+import gzip
 import json
 from collections.abc import Mapping
 
@@ -25,13 +27,14 @@ def pod_template() -> Json:
     return {"spec": {"containers": [container], "volumes": [{"name": "data", "emptyDir": {}}]}}
 
 
-def job_body(name: str, workers: int = 4) -> Json:
+def job_body(name: str, workers: int = 4, user: str = "0") -> Json:
     """The testbed's CRDs have no schema, so it takes many keys to get managedFields of the usual size."""
     roles = {
         "Master": {"replicas": 1, "template": pod_template()},
         "Worker": {"replicas": workers, "template": pod_template()},
     }
     annotations = {f"example.com/setting-{n}": "on" for n in range(70)}
+    annotations["training-job-exporter/user"] = f"user-{user}@example.com"
     metadata = {"name": name, "annotations": annotations, "labels": {"kueue.x-k8s.io/queue-name": "gpus"}}
     return {
         "apiVersion": "kubeflow.org/v1",
@@ -131,9 +134,11 @@ def pod_status(restarts: int = 0) -> Json:
 
 
 JOBS = {
-    condition: _template(job_body("job-%(job)s") | {"status": job_status(condition)})
+    condition: _template(job_body("job-%(job)s", user="%(user)s") | {"status": job_status(condition)})
     for condition in ("Created", "Running", "Restarting", "Succeeded", "Failed")
-} | {"Old": _template(job_body("job-%(job)s") | {"status": job_status("Succeeded", 2 * 3600)})}
+} | {
+    "Old": _template(job_body("job-%(job)s", user="%(user)s") | {"status": job_status("Succeeded", 2 * 3600)})
+}
 POD = _template(
     pod_body("job-%(job)s", "%(owner)s", "%(role)s", "%(index)s", "%(node)s") | {"status": pod_status()}
 )
@@ -152,46 +157,86 @@ WARNING = _template(
 PODS_PER_JOB = 5
 JOBS_PER_NODE = 2
 TEAMS = 50
+USERS = 500
+HISTORY_BYTES = 1_000_000
 
 
-def _uid(job: int, part: int) -> str:
+def uid(job: int, part: int) -> str:
     return f"{job * 2654435761 % 2**32:08x}-{part:04x}-4000-8000-{job:012x}"
 
 
-def job(number: int, version: int, condition: str = "Running") -> str:
+def job(number: int, version: int, condition: str = "Running", teams: int = TEAMS) -> str:
     return JOBS[condition] % {
         "job": number,
-        "team": number % TEAMS,
-        "uid": _uid(number, 0),
+        "user": number % USERS,
+        "team": number % teams,
+        "uid": uid(number, 0),
         "version": version,
     }
 
 
-def pod(number: int, version: int) -> str:
+def pod(number: int, version: int, teams: int = TEAMS) -> str:
     owner, index = divmod(number, PODS_PER_JOB)
     place = {
         "role": "worker" if index else "master",
         "index": max(index - 1, 0),
-        "team": owner % TEAMS,
+        "team": owner % teams,
         "node": owner // JOBS_PER_NODE,
     }
     return POD % {
         "job": owner,
-        "uid": _uid(owner, index + 1),
-        "owner": _uid(owner, 0),
+        "uid": uid(owner, index + 1),
+        "owner": uid(owner, 0),
         "version": version,
         **place,
     }
 
 
 def warning(number: int, version: int) -> str:
-    ids = {"uid": _uid(number, 100), "about": _uid(number, 101)}
+    ids = {"uid": uid(number, 100), "about": uid(number, 101)}
     return WARNING % {"number": number, "team": number % TEAMS, "version": version, **ids}
 
 
-def web_pod(number: int, version: int) -> str:
-    return WEB_POD % {"number": number, "team": number % TEAMS, "uid": _uid(number, 102), "version": version}
+def web_pod(number: int, version: int, teams: int = TEAMS) -> str:
+    return WEB_POD % {"number": number, "team": number % teams, "uid": uid(number, 102), "version": version}
 
 
 def node(number: int, version: int) -> str:
-    return NODE % {"number": number, "team": 0, "uid": _uid(number, 103), "version": version}
+    return NODE % {"number": number, "team": 0, "uid": uid(number, 103), "version": version}
+
+
+def full_history(team: int) -> Json:
+    """The ConfigMap of a namespace whose history has no room left. Every third of its jobs has failed."""
+    lines: list[str] = []
+    size = 0
+    while size < HISTORY_BYTES:
+        number = 1_000_000 + team * 10_000 + len(lines)
+        ended = ago(600 * len(lines) + 600)
+        failure = {"cause": "exit_code", "pod": f"job-{number}-worker-1", "exit_code": 1, "time": ended}
+        entry = {
+            "namespace": f"team-{team}",
+            "name": f"job-{number}",
+            "uid": uid(number, 0),
+            "kind": "PyTorchJob",
+            "framework": "pytorch",
+            "state": "succeeded" if number % 3 else "failed",
+            "deleted": True,
+            "user": f"user-{number % USERS}@example.com",
+            "queue": "gpus",
+            "accelerator_hours": {GPU: number * 7919 % 10_000 / 100},
+            "failure": None if number % 3 else failure | {"node": f"gpu-node-{number % 5_000}.example.com"},
+        } | dict.fromkeys(("created", "started", "completed", "updated"), ended)
+        lines.append(compact(entry) + "\n")
+        size += len(lines[-1])
+    file = base64.b64encode(gzip.compress("".join(lines[:-1]).encode(), 6)).decode()
+    return {
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {
+            "namespace": f"team-{team}",
+            "name": "training-job-history",
+            "uid": uid(team, 104),
+            "resourceVersion": "1",
+        },
+        "binaryData": {"jobs.jsonl.gz": file},
+    }

@@ -16,7 +16,9 @@ def create(plane: ControlPlane, jobs: int, pods_each: int) -> list[Paths]:
     def one(number: int) -> Paths:
         namespace, name = namespaces[number % len(namespaces)], f"job-{number}"
         job, pods = (kind.collection(namespace) for kind in (kinds.PYTORCH, kinds.POD))
-        uid = plane.api.create(job, objects.job_body(name, pods_each - 1))["metadata"]["uid"]
+        uid = plane.api.create(job, objects.job_body(name, pods_each - 1, str(number % objects.USERS)))[
+            "metadata"
+        ]["uid"]
         paths = []
         for index in range(pods_each):
             body = objects.pod_body(name, uid, "worker" if index else "master", str(max(index - 1, 0)))

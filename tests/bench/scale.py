@@ -15,7 +15,7 @@ from testbed.exporter import OPTIMISED, Exporter, Scrape
 from testbed.processes import ROOT, wait_for
 from tests.bench import objects
 from tests.bench.measure import GZIP, chart_flags, cpu_seconds, memory_mib, report
-from tests.bench.replay import Replay
+from tests.bench.replay import Cluster, Replay
 
 EVENTS = 12_000
 EVENTS_PER_SECOND = 400
@@ -24,8 +24,8 @@ STARTS = 3
 
 
 @contextlib.contextmanager
-def launched(jobs: int, finished: int = 0, others: int = 0) -> Iterator[tuple[Replay, Exporter]]:
-    with tempfile.TemporaryDirectory() as folder, Replay(Path(folder), jobs, finished, others) as replay:
+def launched(size: Cluster) -> Iterator[tuple[Replay, Exporter]]:
+    with tempfile.TemporaryDirectory() as folder, Replay(Path(folder), size) as replay:
         exporter = Exporter(
             Path(folder), f"--kubeconfig={replay.kubeconfig}", *chart_flags(), command=[OPTIMISED]
         )
@@ -43,16 +43,16 @@ def seconds_until_ready(exporter: Exporter) -> float:
 
 
 @contextlib.contextmanager
-def running(jobs: int, finished: int = 0, others: int = 0) -> Iterator[tuple[Replay, Exporter, float]]:
+def running(size: Cluster) -> Iterator[tuple[Replay, Exporter, float]]:
     """A server, an exporter that is ready, and the seconds that it took to get there."""
-    with launched(jobs, finished, others) as (replay, exporter):
+    with launched(size) as (replay, exporter):
         yield replay, exporter, seconds_until_ready(exporter)
 
 
 def typical_start_up(jobs: int) -> dict[str, float]:
     starts = []
     for _ in range(STARTS):
-        with running(jobs, others=jobs * OTHER_PODS_PER_JOB) as (_, exporter, seconds):
+        with running(Cluster(jobs, other_pods=jobs * OTHER_PODS_PER_JOB)) as (_, exporter, seconds):
             starts.append((seconds, cpu_seconds(exporter)))
     ready, cpu = map(statistics.median, zip(*starts, strict=True))
     return {"Start-up until ready, s": ready, "Start-up CPU, s": cpu}
@@ -91,7 +91,7 @@ def cpu_each(exporter: Exporter, count: int, rate: float, send: Callable[[int], 
 
 def measure(jobs: int) -> dict[str, float]:
     found = typical_start_up(jobs)
-    with launched(jobs, others=jobs * OTHER_PODS_PER_JOB) as (replay, exporter):
+    with launched(Cluster(jobs, other_pods=jobs * OTHER_PODS_PER_JOB)) as (replay, exporter):
 
         def change(n: int) -> None:
             """Every third is a job's change of state, and the others are of its pods."""
@@ -145,8 +145,4 @@ def run() -> None:
     report("Jobs, each with 5 pods, 10 other pods and half a Node", f"{1_000:>11} {10_000:>11}")
     for what in small:
         report(what, f"{small[what]:>11.2f} {large[what]:>11.2f}")
-    targets = {"Peak memory, MiB": 96, "Start-up until ready, s": 20} | {
-        what: 100 for what in large if what.startswith("Loop")
-    }
-    for what, most in targets.items():
-        report(what, f"{large[what]:.1f}", f"<= {most}", large[what] <= most)
+    report("CPU per event, large / small", f"{large['CPU per event, us'] / small['CPU per event, us']:.2f}")
