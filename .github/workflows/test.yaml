@@ -18,7 +18,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        command: [.ci/run, ./dev portable, ./dev release]
+        command: [.ci/run, ./dev includes, ./dev portable, ./dev release]
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: {persist-credentials: false}

@@ -1,6 +1,7 @@
 """The shipped rules and a query on made-up series, without a server."""
 
 import json
+import os
 
 from testbed.monitoring import RULES
 from testbed.processes import run
@@ -11,7 +12,10 @@ def promtool(folder, series, rules=None, **checks):
     inputs = [{"series": name, "values": values} for name, values in series.items()]
     test = {"rule_files": ["rules.yaml"], "tests": [{"interval": "1m", "input_series": inputs, **checks}]}
     (folder / "test.yaml").write_text(json.dumps(test))
-    assert "SUCCESS" in run("promtool", "test", "rules", folder / "test.yaml")
+    # promtool otherwise spends a quarter of its time collecting garbage.
+    assert "SUCCESS" in run(
+        "promtool", "test", "rules", folder / "test.yaml", env=os.environ | {"GOGC": "800"}
+    )
 
 
 def firing(alert, labels=""):
