@@ -87,7 +87,7 @@ def pod_body(job: str, owner: str, role: str, index: str, node: str = "0") -> Js
             "name": f"{job}-{role}-{index}",
             "annotations": {f"example.com/setting-{n}": "on" for n in range(55)},
             "labels": {V1_LABEL + key: value for key, value in labels.items()},
-            "ownerReferences": [reference],
+            "ownerReferences": [reference | {"controller": True}],
         },
         "spec": pod_template()["spec"] | {"nodeName": f"gpu-node-{node}.example.com"},
     }
@@ -97,11 +97,7 @@ def web_pod_body(name: str) -> Json:
     """As large as a job's, but of a Deployment, and without an accelerator."""
     body = pod_body(name, "0b8f3c1e-52aa-4d0e-9c11-7e6f00000001", "web", "0")
     body["metadata"]["labels"] = {"app": "web", "pod-template-hash": "7d9c6b5f4"}
-    body["metadata"]["ownerReferences"][0] |= {
-        "apiVersion": "apps/v1",
-        "kind": "ReplicaSet",
-        "controller": True,
-    }
+    body["metadata"]["ownerReferences"][0] |= {"apiVersion": "apps/v1", "kind": "ReplicaSet"}
     del body["spec"]["containers"][0]["resources"]["limits"][GPU]
     return body
 
