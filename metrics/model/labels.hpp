@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "metrics/model/interned.hpp"
+
 namespace metrics {
 
 using Labels = std::map<std::string, std::string, std::less<>>;
@@ -21,6 +23,24 @@ using Labels = std::map<std::string, std::string, std::less<>>;
   for (const auto& [key, value] : labels) bytes += 8 + key.size() + value.size();
   return bytes;
 }
+
+/// An object's own labels in one string, which takes a quarter of the memory of a map.
+class PackedLabels {
+ public:
+  /// Labels that are not known.
+  PackedLabels() = default;
+  /// Keeps as many as fit into `room` bytes. Those without a prefix, which people set, come first.
+  PackedLabels(const Labels& labels, std::size_t room);
+
+  [[nodiscard]] Labels unpacked() const;
+  [[nodiscard]] bool has_all() const { return text_->ends_with(end_mark); }
+  auto operator<=>(const PackedLabels&) const = default;
+
+ private:
+  static constexpr char end_mark = '.';
+  /// Each key and value ends with a null character.
+  Symbol text_;
+};
 
 [[nodiscard]] constexpr bool is_alphanumeric(char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
