@@ -14,8 +14,9 @@ std::set<std::string> job_names(std::vector<std::string> words) {
   words.insert(words.end(), {"any", "--no-pods", "--read-only"});
   try {
     const auto options = std::get<ExplainOptions>(parse_options(words));
-    const Request request{
-        .all_namespaces = options.all_namespaces, .own_namespace = true, .histories = false};
+    const Request request{.all_namespaces = options.all_namespaces,
+                          .own_namespace = true,
+                          .histories = Request::Histories::none};
     for (const auto& one : gather(options, request).jobs) names.insert(printable(one.job.name));
   } catch (const std::exception&) {
     names.clear();

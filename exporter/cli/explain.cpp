@@ -7,11 +7,11 @@
 #include "exporter/cli/commands.hpp"
 #include "exporter/cli/output.hpp"
 #include "exporter/cli/save.hpp"
-#include "exporter/gather/gather.hpp"
+#include "exporter/gather/one_job.hpp"
 #include "exporter/render/text.hpp"
 #include "exporter/story/story.hpp"
+#include "metrics/kinds/fields.hpp"
 #include "metrics/summary/job_json.hpp"
-#include "metrics/summary/restored.hpp"
 
 namespace exporter {
 namespace {
@@ -19,14 +19,21 @@ namespace {
 using metrics::JobSummary;
 
 /// How well a job answers to the name. The lowest is the best.
-enum class Match : std::uint8_t { live_job, live_pod, gone_job, gone_pod, none };
+enum class Match : std::uint8_t { uid, live_job, live_workload, live_pod, gone_job, gone_pod, none };
 
 Match match_of(const JobSummary& one, const Findings& findings, const ExplainOptions& options) {
   const auto fits = [&](const metrics::KindSpec& kind) {
     return options.kind.empty() || is_called(kind, options.kind);
   };
-  if (one.job.name == options.name && fits(*metrics::find_kind(one.job.kind)))
-    return one.report ? Match::live_job : Match::gone_job;
+  // A workload's kind may be any, whose plural and group are not known.
+  const auto is_its_kind = [&] {
+    if (!one.is_workload) return fits(*metrics::find_kind(one.job.kind));
+    return options.kind.empty() ||
+           metrics::fields::lower(options.kind).starts_with(metrics::fields::lower(*one.job.kind));
+  };
+  if (one.job.uid == metrics::Uid::of(options.name)) return Match::uid;
+  if (one.job.name == options.name && is_its_kind())
+    return !one.report ? Match::gone_job : one.is_workload ? Match::live_workload : Match::live_job;
   const bool has_pod = one.any_failure_has(&metrics::PodFailure::pod, options.name) ||
                        std::ranges::count(findings.view_of(one).pods, options.name, &metrics::Pod::name) > 0;
   if (has_pod && fits(metrics::pod_kind())) return one.report ? Match::live_pod : Match::gone_pod;
@@ -53,6 +60,41 @@ std::vector<JobSummary> find_jobs(const Findings& findings, const ExplainOptions
   return newest;
 }
 
+/// Nothing if no job matches.
+std::optional<Focus> choose(const Findings& findings, const ExplainOptions& options) {
+  const auto jobs = find_jobs(findings, options);
+  if (jobs.size() > 1) {
+    const auto names = joined(jobs, ", ", [](const JobSummary& one) {
+      return fmt::format("-n {} {}/{}", *one.job.job_namespace, *one.job.kind, one.job.name);
+    });
+    throw UsageError(fmt::format("several jobs are called {}; name one: {}", options.name, names));
+  }
+  if (jobs.empty()) return std::nullopt;
+  return Focus{
+      .job = jobs.front().job, .is_workload = jobs.front().is_workload, .sources = !options.save.empty()};
+}
+
+/// The findings have the job that is meant, or none.
+Findings gather_chosen(ExplainOptions options) {
+  if (!options.files.empty()) {
+    auto findings = gather(options, {.sources = !options.save.empty()});
+    const auto focus = choose(findings, options);
+    focus ? narrow_to(findings, focus->job) : findings.jobs.clear();
+    return findings;
+  }
+  const auto reader = Reader::connect(options);
+  auto& namespaces = options.selection.namespaces;
+  if (namespaces.empty() && !options.all_namespaces) namespaces = {reader->cluster().default_namespace()};
+  auto focus = choose(find_jobs_called(*reader, options, options.name), options);
+  if (!focus) {
+    auto findings = find_anything_called(*reader, options, options.name);
+    focus = choose(findings, options);
+    findings.jobs.clear();
+    if (!focus) return findings;
+  }
+  return gather_one(*reader, options, std::move(*focus));
+}
+
 bool wants_colour() {
   const auto variable = [](const char* name) {
     const char* value = std::getenv(name);
@@ -64,27 +106,20 @@ bool wants_colour() {
 }  // namespace
 
 int run(const ExplainOptions& options) {
-  auto findings = gather(
-      options,
-      {.all_namespaces = options.all_namespaces, .own_namespace = true, .sources = !options.save.empty()});
-  auto notes = notes_about(findings.notes,
-                           {About::input, About::jobs, About::evidence, About::history, About::ledger});
-  recall_originals(findings.jobs);
-  findings.jobs = find_jobs(findings, options);
-  findings.orphans.clear();
-  if (findings.jobs.size() > 1) {
-    const auto names = joined(findings.jobs, ", ", [](const JobSummary& one) {
-      return fmt::format("-n {} {}/{}", *one.job.job_namespace, *one.job.kind, one.job.name);
-    });
-    throw UsageError(fmt::format("several jobs are called {}; name one: {}", options.name, names));
-  }
+  const auto findings = gather_chosen(options);
+  auto notes =
+      notes_about(findings.notes, {About::input, About::jobs, About::rights, About::history, About::ledger});
   if (findings.jobs.empty()) {
     finish_output(notes);
+    if (findings.is_partial)
+      throw std::runtime_error(
+          fmt::format("{} is not among what you may read in {}", options.name, findings.source));
     throw std::runtime_error(
         fmt::format("there is no training job {} in {}. The command inspect lists those that there are, and "
                     "with --history those that there were",
                     options.name, findings.source));
   }
+
   const auto& summary = findings.jobs.front();
   if (!options.save.empty()) save(options.save, findings);
   if (options.output == "table") {
@@ -92,9 +127,9 @@ int run(const ExplainOptions& options) {
   } else {
     print_structured(to_json(summary), options.output);
   }
-  // Researchers seldom have rights to every kind, and jobs of other kinds do not matter to this one.
-  if (summary.present().diagnosis) notes = notes_about(findings.notes, {About::evidence, About::history});
-  if (!summary.report) notes.clear();
+  // Jobs of other kinds do not matter to this one.
+  if (summary.present().diagnosis) notes = notes_about(findings.notes, {About::rights, About::history});
+  if (!summary.report) notes = notes_about(findings.notes, {About::history});
   finish_output(notes);
   return options.exit_code && !summary.present().problems().empty() ? problem_status : 0;
 }

@@ -5,8 +5,6 @@
 
 #include <filesystem>
 
-#include <boost/asio/io_context.hpp>
-
 #include "exporter/cli/export.hpp"
 #include "exporter/gather/gather.hpp"
 #include "kubeapi/base/base64.hpp"
@@ -37,92 +35,6 @@ std::vector<StoredValue> values_in(const std::string& path) {
     for (const auto item : document["items"].items()) take(item);
   });
   return values;
-}
-
-/// Empty if the ledger was read.
-std::string why_unread(const kubeapi::ConfigMapValue::Reply& reply, const std::string& path) {
-  if (reply.response.status == 404 || reply.blank)
-    return fmt::format("there is no ledger in ConfigMap {}: check --state-namespace and --state-name", path);
-  if (reply.response.ok()) return {};
-  return fmt::format("{} read ConfigMap {}: {}", reply.response.status == 403 ? "you may not" : "cannot",
-                     path, reply.response.error);
-}
-
-void add_ledger(metrics::BookCopy& book, const metrics::LedgerState& state) {
-  book.add(state.book);
-  for (const auto& entry : state.meters)
-    book.began = std::min(book.began.or_else(entry.second.since), entry.second.since);
-}
-
-void add_sums(metrics::BookCopy& book, const metrics::Volume& sums) {
-  book.add(sums.identity);
-  book.sums.insert(book.sums.end(), sums.statements.begin(), sums.statements.end());
-}
-
-struct ClusterReader {
-  explicit ClusterReader(const Options& options) : cluster(loop, options) {}
-
-  boost::asio::io_context loop{1};
-  Cluster cluster;
-};
-
-void fetch_ring(metrics::BookCopy& book, Cluster& cluster, const std::string& where, std::size_t size) {
-  std::vector<std::string> missing;
-  for (std::size_t slot = 0; slot < size; ++slot) {
-    const auto name = cluster.state_name() + ring_suffix(slot);
-    const auto reply = read_value(cluster, where, name, pages_key);
-    if (!reply.response.ok() && reply.response.status != 404)
-      return book.notes.push_back(why_unread(reply, fmt::format("{}/{}", where, name)));
-    if (!reply.value) {
-      missing.push_back(name);
-      continue;
-    }
-    // The ring is filled in order.
-    for (const auto& earlier : std::exchange(missing, {}))
-      book.notes.push_back(fmt::format("ConfigMap {}/{} is missing", where, earlier));
-    try {
-      book.add_pages(metrics::decode_volume(*reply.value));
-    } catch (const metrics::FormatError& error) {
-      book.notes.push_back(fmt::format("ConfigMap {}/{} {}", where, name, error.what()));
-    }
-  }
-}
-
-Books books_of_cluster(const Options& options) {
-  const auto reader = std::make_shared<ClusterReader>(options);
-  // In this order, a page that is just being moved is seen at least once.
-  const auto [reply, where] = find_ledger(reader->cluster, options);
-  const auto path = fmt::format("{}/{}", where, options.state_name);
-  Books books{{metrics::BookCopy()}, {}, reader->cluster.now().wall};
-  auto& book = books.books.front();
-  std::size_t ring_size = ServeOptions().ring_size;
-  try {
-    if (const auto why = why_unread(reply, path); !why.empty()) {
-      if (!reply.response.ok() && reply.response.status != 404) throw std::runtime_error(why);
-      books.faults.push_back(why);
-    } else {
-      const auto state = metrics::decode(reply.value.value_or("")).state;
-      add_ledger(book, state);
-      book.identity.id = book_id(state);
-      ring_size = state.book.ring_size;
-    }
-  } catch (const metrics::FormatError& error) {
-    books.faults.push_back(fmt::format("the ledger in ConfigMap {} {}", path, error.what()));
-  }
-  const auto sums =
-      read_value(reader->cluster, where, options.state_name + std::string(statements_suffix), statements_key);
-  if (!sums.value && !books.faults.empty()) throw std::runtime_error(books.faults.front());
-  try {
-    if (sums.value) add_sums(book, metrics::decode_volume(*sums.value));
-    if (!sums.response.ok() && sums.response.status != 404)
-      books.faults.push_back(why_unread(sums, path + std::string(statements_suffix)));
-  } catch (const metrics::FormatError& error) {
-    books.faults.push_back(fmt::format("ConfigMap {}{} {}", path, statements_suffix, error.what()));
-  }
-  book.fetch_pages = [reader, ring_size, in = where](metrics::BookCopy& copy) {
-    fetch_ring(copy, reader->cluster, in, ring_size);
-  };
-  return books;
 }
 
 /// Sorts the parts that files hold into their books.
@@ -186,8 +98,7 @@ struct Shelf {
 FoundLedger gather_ledger(const CommandOptions& options) {
   std::vector<StoredValue> values;
   if (options.files.empty()) {
-    ClusterReader reader(options);
-    const auto [reply, where] = find_ledger(reader.cluster, options);
+    const auto [reply, where] = find_ledger(*Reader::connect(options), options);
     const auto path = fmt::format("{}/{}", where, options.state_name);
     if (const auto why = why_unread(reply, path); !why.empty()) throw std::runtime_error(why);
     values.push_back({ledger_key, reply.value.value_or(""), "ConfigMap " + options.state_name});
@@ -209,7 +120,12 @@ FoundLedger gather_ledger(const CommandOptions& options) {
 }
 
 Books gather_books(const CommandOptions& options) {
-  if (options.files.empty()) return books_of_cluster(options);
+  if (options.files.empty()) {
+    auto reader = Reader::connect(options);
+    auto books = books_of_cluster(*reader, options);
+    books.own_reader = std::move(reader);
+    return books;
+  }
   Shelf shelf;
   for (const auto& path : options.files) {
     std::error_code ignored;

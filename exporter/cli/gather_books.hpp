@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exporter/options/options.hpp"
+#include "exporter/gather/books.hpp"
 #include "metrics/store/format.hpp"
 #include "metrics/summary/book_copy.hpp"
 
@@ -13,15 +13,6 @@ struct FoundLedger {
 };
 
 [[nodiscard]] FoundLedger gather_ledger(const CommandOptions& options);
-
-struct Books {
-  /// One for each cluster.
-  std::vector<metrics::BookCopy> books;
-  /// The ledgers and sums that cannot be read, so that hours may be missing.
-  std::vector<std::string> faults;
-  /// For files, the latest time that they know of.
-  metrics::Time now;
-};
 
 [[nodiscard]] Books gather_books(const CommandOptions& options);
 

@@ -12,6 +12,8 @@ namespace exporter {
                                      bool headers);
 [[nodiscard]] std::string history_table(std::span<const metrics::JobSummary> jobs, bool headers);
 
+/// One line for each job and resource.
+[[nodiscard]] std::string history_csv(std::span<const metrics::JobSummary> jobs, bool headers);
 [[nodiscard]] std::string ledger_text(const metrics::StoredLedger& ledger, std::size_t bytes);
 [[nodiscard]] std::string ledger_json(const metrics::StoredLedger& ledger, std::size_t bytes);
 

@@ -39,6 +39,27 @@ Row identity_cells(const JobSummary& one) {
   return {*one.job.job_namespace, one.job.name, *one.job.kind, std::string(name(one.state))};
 }
 
+std::string hours_cell(const Accelerators& time_held) {
+  return joined(time_held, ",", [&](const Accelerator& held) {
+    return (time_held.size() > 1 ? *held.resource + ':' : "") +
+           hours_text(static_cast<std::uint64_t>(held.amount), 1);
+  });
+}
+
+std::string time_cell(Stamp time) { return time ? json::time_text(*time) : ""; }
+
+/// When a job ended, and its failure or else its latest interruption.
+struct Ending {
+  Stamp at;
+  PodFailure failure;
+  std::string cause;
+
+  explicit Ending(const JobSummary& one)
+      : at(one.deleted || is_finished(one.state) ? one.last_event() : one.completed),
+        failure(one.failure.value_or(one.interruptions.empty() ? PodFailure() : one.interruptions.back())),
+        cause(one.failure || !one.interruptions.empty() ? name(failure.cause) : "") {}
+};
+
 }  // namespace
 
 std::string jobs_table(std::span<const JobSummary> jobs, Time now, bool wide, bool headers) {
@@ -74,23 +95,41 @@ std::string jobs_table(std::span<const JobSummary> jobs, Time now, bool wide, bo
 std::string history_table(std::span<const JobSummary> jobs, bool headers) {
   if (jobs.empty()) return {};
   std::vector<Row> rows{{"NAMESPACE", "NAME", "KIND", "STATE", "ENDED", "DELETED", "HOURS", "INTERRUPTIONS",
-                         "CAUSE", "EXIT", "CULPRIT"}};
+                         "CAUSE", "EXIT", "CULPRIT", "USER"}};
+  Accelerators total;
   if (!headers) rows.clear();
   for (const auto& one : jobs) {
-    const auto ended = one.deleted || is_finished(one.state) ? one.last_event() : one.completed;
-    const auto hours = joined(one.time_held, ",", [&](const Accelerator& held) {
-      return (one.time_held.size() > 1 ? *held.resource + ':' : "") +
-             hours_text(static_cast<std::uint64_t>(held.amount), 1);
-    });
-    const auto failure =
-        one.failure.value_or(one.interruptions.empty() ? PodFailure() : one.interruptions.back());
+    const auto [ended, failure, cause] = Ending(one);
     auto& row = rows.emplace_back(identity_cells(one));
-    row.insert(row.end(), {ended ? json::time_text(*ended) : "", one.deleted ? "yes" : "no", hours,
-                           std::to_string(one.interruptions.size()),
-                           std::string(one.failure || !one.interruptions.empty() ? name(failure.cause) : ""),
-                           failure.exit_code_text(), place_of(failure)});
+    row.insert(row.end(), {time_cell(ended), one.deleted ? "yes" : "no", hours_cell(one.time_held),
+                           std::to_string(one.interruptions.size()), cause, failure.exit_code_text(),
+                           place_of(failure), one.user});
+    for (const auto& [resource, time] : one.time_held) amount_of(total, resource) += time;
   }
+  if (headers) rows.push_back({"TOTAL", " ", " ", " ", " ", " ", total.empty() ? "0.0" : hours_cell(total)});
   return text_table(std::move(rows));
+}
+
+std::string history_csv(std::span<const JobSummary> jobs, bool headers) {
+  std::string text =
+      headers ? "namespace,name,kind,state,uid,user,queue,created,started,ended,deleted,resource,hours,"
+                "interruptions,cause,exit_code,pod,node,message\n"
+              : "";
+  for (const auto& one : jobs) {
+    const auto [ended, failure, cause] = Ending(one);
+    for (const auto& [resource, time] : one.time_held.empty() ? Accelerators{Accelerator()} : one.time_held) {
+      auto row = identity_cells(one);
+      const bool is_known = !resource.empty() || !one.is_workload;
+      row.insert(row.end(),
+                 {one.job.uid.str(), one.user, one.queue, time_cell(one.job.created), time_cell(one.started),
+                  time_cell(ended), one.deleted ? "true" : "false", *resource,
+                  is_known ? hours_text(static_cast<std::uint64_t>(time), exact_decimals) : "",
+                  std::to_string(one.interruptions.size()), cause, failure.exit_code_text(), failure.pod,
+                  *failure.node, failure.message});
+      text += joined(row, ",", csv_cell) + '\n';
+    }
+  }
+  return text;
 }
 
 }  // namespace exporter

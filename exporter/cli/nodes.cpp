@@ -103,8 +103,8 @@ std::string node_json(const std::pair<const Symbol, NodeLine>& entry) {
 }  // namespace
 
 int run(const NodesOptions& options) {
-  const auto findings = gather(options, {.histories = false});
-  auto notes = notes_about(findings.notes, {About::evidence, About::ledger});
+  const auto findings = gather(options, {.histories = Request::Histories::none});
+  auto notes = notes_about(findings.notes, {About::rights, About::ledger});
   std::map<Symbol, NodeLine> lines;
   add_faulty(lines, findings);
   if (findings.node_book) {
@@ -118,7 +118,8 @@ int run(const NodesOptions& options) {
   if (options.output != "table") {
     print_structured(json::Object().raw("nodes", json::array(lines, node_json)).str(), options.output);
   } else if (lines.empty()) {
-    notes.emplace_back("no suspect or faulty node found");
+    if (findings.node_book || !findings.inventory->node_index().entries().empty())
+      notes.emplace_back("no suspect or faulty node found");
   } else {
     std::vector<Row> rows{{"NODE", "STATUS", "EVIDENCE", "STALLED-HOURS", "JOBS"}};
     for (const auto& [node, line] : lines) {

@@ -64,7 +64,11 @@ void save(const std::string& path, const Findings& findings) {
   std::map<metrics::Symbol, std::vector<metrics::JobSummary>> histories;
   for (const auto& summary : findings.jobs) {
     add(evidence_of(summary, findings));
-    if (summary.updated) histories[summary.job.job_namespace].push_back(summary);
+    if (!summary.updated) continue;
+    // A termination message may be a log, or quote a secret, and the pod that could tell may be gone.
+    auto& entry = histories[summary.job.job_namespace].emplace_back(summary);
+    if (entry.failure) entry.failure->message.clear();
+    for (auto& failure : entry.interruptions) failure.message.clear();
   }
   for (const auto& [where, entries] : histories) {
     json::Object map;

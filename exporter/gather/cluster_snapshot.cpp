@@ -88,8 +88,9 @@ void ClusterSnapshot::add_any(Node object, std::string_view implied_kind, bool d
   if (kind_name == "ConfigMap" && object["binaryData"][ledger_key]) {
     add_ledger(kubeapi::from_base64(object["binaryData"][ledger_key].text()).value_or(""));
   } else if (kind_name == "ConfigMap" && object["metadata"]["name"].text() == history_name) {
-    const auto file = kubeapi::from_base64(object["binaryData"][history_key].text()).value_or("");
-    for (const auto& entry : read_history(file, object["metadata"]["namespace"].text())) add_entry(entry);
+    const auto value = object["binaryData"][history_key].text();
+    add_history(kubeapi::from_base64(value).value_or(std::string(value)),
+                object["metadata"]["namespace"].text());
   } else if (kind == nullptr) {
     ++skipped_[std::string(kind_name)];
   } else if (is_supported(*kind, api_version)) {
@@ -114,6 +115,11 @@ void ClusterSnapshot::add(const metrics::KindSpec& kind, Node object, bool delet
   if (deleted) return void(objects_.erase(key));
   try {
     Entry entry{read_object(kind, object, reading_)};
+    if (keeps_object_ && !keeps_object_(entry.object, object)) return;
+    const auto* pod = std::get_if<metrics::Pod>(&entry.object);
+    if (pod != nullptr && pod->asks) live_uids_.insert(pod->workload->uid);
+    // A pod of no interest takes no memory, unless it stands in place of an earlier version.
+    if (kind.role == metrics::KindRole::pod && pod == nullptr) return void(objects_.erase(key));
     if (!std::holds_alternative<metrics::Unrelated>(entry.object) || kind.kind == metrics::event_id) {
       if (options_.selection.all_events) entry.events = events_in(kind, object);
       if (keeps_sources_) entry.source = object.dump();
@@ -124,6 +130,7 @@ void ClusterSnapshot::add(const metrics::KindSpec& kind, Node object, bool delet
       job->name = name += fmt::format("({})", manifests_[key]);
       job->uid = metrics::uid_for_name(*kind.id, *where, name);
     }
+    if (job != nullptr) live_uids_.insert(job->uid);
     objects_.insert_or_assign(key, std::move(entry));
   } catch (const json::Error& error) {
     throw json::Error(fmt::format("{} {}/{}: {}", kind.kind, *where, name, error.what()));
@@ -140,7 +147,7 @@ void ClusterSnapshot::note_listed(const metrics::Scope& scope, metrics::WatchSta
 void ClusterSnapshot::add_entry(const metrics::JobSummary& entry) {
   const auto& namespaces = options_.selection.namespaces;
   const auto& where = entry.job.job_namespace;
-  if (metrics::find_kind(entry.job.kind) == nullptr ||
+  if ((!entry.is_workload && metrics::find_kind(entry.job.kind) == nullptr) ||
       (!namespaces.empty() && std::ranges::count(namespaces, *where) == 0))
     return;
   // A tenant writes what it likes into its own history, also the UID of another's job.
@@ -148,17 +155,44 @@ void ClusterSnapshot::add_entry(const metrics::JobSummary& entry) {
   known = updated(std::move(known), entry);
 }
 
+void ClusterSnapshot::note_refused(const std::string& what, bool hides_jobs) {
+  hides_jobs_ |= hides_jobs;
+  if (std::ranges::count(refused_, what) == 0)
+    refused_.insert(hides_jobs ? refused_.begin() : refused_.end(), what);
+}
+
+void ClusterSnapshot::add_history(std::string_view file, const metrics::Symbol& job_namespace) {
+  const auto& namespaces = options_.selection.namespaces;
+  if (!namespaces.empty() && std::ranges::count(namespaces, *job_namespace) == 0) return;
+  const auto history = read_history(file, job_namespace);
+  if (auto note = damage_note(history, job_namespace); !note.empty())
+    add_note(About::history, std::move(note));
+  if (history.full_until) full_histories_[job_namespace] = history.full_until;
+  for (const auto& entry : history.entries) {
+    history_since_ = std::min(history_since_.or_else(entry.last_event()), entry.last_event());
+    const auto uid = entry.job.uid;
+    if (!keeps_entry_ || live_uids_.contains(uid) || history_.contains({job_namespace, uid}) ||
+        keeps_entry_(entry))
+      add_entry(entry);
+  }
+}
+
+void ClusterSnapshot::add_ledger(metrics::LedgerState ledger) {
+  for (const auto& entry : ledger.outbox.entries) add_entry(entry);
+  for (const auto& incident : ledger.incidents) {
+    // An incident says nothing of the job's later state, and an update without a name changes no state.
+    auto update = update_of(incident);
+    const auto known = history_.find({update.job.job_namespace, incident.uid});
+    if (known != history_.end() && !known->second.job.name.empty()) update.job.name.clear();
+    add_entry(update);
+  }
+  ledger.book = {};
+  ledger_ = std::move(ledger);
+}
+
 void ClusterSnapshot::add_ledger(std::string_view bytes) {
   try {
-    ledger_ = metrics::decode(bytes).state;
-    for (const auto& entry : ledger_->outbox.entries) add_entry(entry);
-    for (const auto& incident : ledger_->incidents) {
-      // An incident says nothing of the job's later state, and an update without a name changes no state.
-      auto update = update_of(incident);
-      const auto known = history_.find({update.job.job_namespace, incident.uid});
-      if (known != history_.end() && !known->second.job.name.empty()) update.job.name.clear();
-      add_entry(update);
-    }
+    add_ledger(metrics::decode(bytes).state);
   } catch (const metrics::FormatError& error) {
     add_note(About::ledger, fmt::format("the ledger {}, and is left out", error.what()));
   }

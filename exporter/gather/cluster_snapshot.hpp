@@ -11,6 +11,7 @@
 #include "exporter/gather/timeline_events.hpp"
 #include "exporter/options/options.hpp"
 #include "json/node.hpp"
+#include "metrics/cluster/jobless.hpp"
 #include "metrics/cluster/queue_order.hpp"
 #include "metrics/engine/watch_state.hpp"
 #include "metrics/store/format.hpp"
@@ -28,7 +29,7 @@ struct Findings {
   metrics::Time now;
   /// On the heap, since it points into itself.
   std::unique_ptr<metrics::Inventory> inventory;
-  /// The live jobs, worst first, and then those that are only in a history or the ledger.
+  /// The live jobs and workloads, worst first, and then those that are only in a history or the ledger.
   std::vector<metrics::JobSummary> jobs{};
   std::vector<metrics::Orphan> orphans{};
   std::vector<Note> notes{};
@@ -46,10 +47,21 @@ struct Findings {
   std::string source = "the input";
   /// When the objects were as they are shown. For files, that is their latest timestamp.
   metrics::Time as_of = now;
+  /// Jobs or entries of a history may exist that the reader was not shown.
+  bool is_partial = false;
+  /// The histories that were read have nothing from before this.
+  metrics::Stamp history_since{};
+  /// The namespaces whose histories have dropped entries for lack of room, with the time of the latest.
+  std::map<metrics::Symbol, metrics::Stamp> full_histories{};
+  std::map<metrics::WorkloadKey, metrics::WorkloadView> workloads{};
+  /// Only for a story: the latest earlier job of the same name that failed.
+  std::optional<metrics::JobSummary> failed_namesake{};
 
   /// An empty view for a job that is gone.
   [[nodiscard]] metrics::JobView view_of(const metrics::JobSummary& summary) const {
     static const metrics::Job none;
+    if (summary.report && summary.is_workload)
+      return workloads.at({summary.job.uid, summary.job.job_namespace}).view;
     return summary.report ? inventory->view(*inventory->find(summary.job.uid)) : metrics::JobView{none};
   }
 };
@@ -57,7 +69,15 @@ struct Findings {
 /// The objects that the command line has been shown.
 class ClusterSnapshot {
  public:
+  using ObjectFilter = std::function<bool(const metrics::Object&, json::Node)>;
+  using EntryFilter = std::function<bool(const metrics::JobSummary&)>;
+
   ClusterSnapshot(const Options& options, bool keeps_sources);
+
+  /// From now on, other objects are dropped as they come.
+  void keep_only(ObjectFilter filter) { keeps_object_ = std::move(filter); }
+  /// The same for the entries of histories, but for those of jobs that the snapshot has already.
+  void keep_only_entries(EntryFilter filter) { keeps_entry_ = std::move(filter); }
 
   /// Takes one object, a list, or a watch event from a file. Throws `json::Error`.
   void add_document(json::Node document);
@@ -67,10 +87,26 @@ class ClusterSnapshot {
   void note_listed(const metrics::Scope& scope, metrics::WatchStatus status);
   /// A ledger remembers what pods that are gone had shown. One that cannot be read is left out.
   void add_ledger(std::string_view bytes);
+  void add_ledger(metrics::LedgerState ledger);
+  void add_history(std::string_view file, const metrics::Symbol& job_namespace);
+  /// The server's own, in place of a list.
+  void add_nodes(metrics::NodeIndex nodes) { nodes_ = std::move(nodes); }
+  /// `what` is what kubectl calls it. `hides_jobs` is false for evidence.
+  void note_refused(const std::string& what, bool hides_jobs);
   void add_note(About about, std::string text) { notes_.push_back({about, std::move(text)}); }
 
   [[nodiscard]] bool has_jobs() const;
-  [[nodiscard]] std::set<std::string> namespaces_with_jobs() const;
+  /// With `with_a_past`, only of the jobs and workloads of which a history may know more than the cluster
+  /// does.
+  [[nodiscard]] std::set<std::string> namespaces_with_jobs(bool with_a_past) const;
+  template <class Type>
+  [[nodiscard]] std::vector<const Type*> all_of_type() const {
+    std::vector<const Type*> found;
+    for (const auto& entry : objects_) {
+      if (const auto* one = std::get_if<Type>(&entry.second.object)) found.push_back(one);
+    }
+    return found;
+  }
   [[nodiscard]] Findings conclude(metrics::Time now) &&;
 
  private:
@@ -89,6 +125,8 @@ class ClusterSnapshot {
   [[nodiscard]] metrics::JobSummary judge(const metrics::Inventory::JobEntry& entry,
                                           metrics::Inventory& inventory, const metrics::QueueOrder& order,
                                           metrics::Time now) const;
+  void judge_workloads(Findings& findings, const metrics::QueueOrder& order) const;
+  void add_past_jobs(Findings& findings);
   void add_entry(const metrics::JobSummary& entry);
   void write_notes(Findings& findings);
   void hand_over_evidence(Findings& findings);
@@ -96,7 +134,17 @@ class ClusterSnapshot {
   const Options& options_;
   bool keeps_sources_;
   metrics::ReadOptions reading_;
+  ObjectFilter keeps_object_;
+  EntryFilter keeps_entry_;
   std::map<Key, Entry> objects_;
+  /// Of the jobs and workloads among them.
+  std::set<metrics::Uid> live_uids_;
+  metrics::NodeIndex nodes_;
+  /// Whatever hides jobs comes first.
+  std::vector<std::string> refused_;
+  bool hides_jobs_ = false;
+  metrics::Stamp history_since_;
+  std::map<metrics::Symbol, metrics::Stamp> full_histories_;
   std::set<metrics::Kind> seen_kinds_;
   std::set<metrics::Scope> unlisted_;
   std::set<metrics::Kind> absent_;

@@ -8,6 +8,7 @@
 #include "exporter/render/text.hpp"
 #include "metrics/ledger/cost.hpp"
 #include "metrics/rules/failures.hpp"
+#include "metrics/rules/workloads.hpp"
 
 namespace exporter {
 namespace {
@@ -51,16 +52,15 @@ Recovery add_failures(JobSummary& summary, const JobView& view, const ReplicaCou
   return record.recovery;
 }
 
-/// The termination message of the pod that failed first, else the controller's message.
-std::string message_of(const PodFailure& failure, const JobView& view) {
-  std::string message;
-  const auto pod = std::ranges::find(view.pods, failure.pod, &Pod::name);
-  if (pod != view.pods.end() && (*pod)->problem) {
-    (*pod)->problem->each_failure([&](const PodFailure& one) {
-      if (one.exit_code == failure.exit_code) message = one.message;
-    });
+/// Only the commands read where a job stands in its queue.
+ReportPtr with_place(JobReport report, const JobView& view, const QueueOrder& order) {
+  if (report.diagnosis && report.diagnosis->waiting) {
+    auto& waiting = *report.diagnosis->waiting;
+    waiting.place = order.place_of(waiting.reason == WaitReason::gang ? view.gang : view.queue);
+    // Kueue says nothing of a Workload that it has not come to yet.
+    waiting.understood |= waiting.place && waiting.place->position > 1 && waiting.message.empty();
   }
-  return message.empty() ? view.job.tags->message : message;
+  return std::make_shared<JobReport>(std::move(report));
 }
 
 /// The Workloads or PodGroups of each queue, with the queues through which they come.
@@ -90,10 +90,16 @@ bool ClusterSnapshot::has_jobs() const {
   });
 }
 
-std::set<std::string> ClusterSnapshot::namespaces_with_jobs() const {
+std::set<std::string> ClusterSnapshot::namespaces_with_jobs(bool with_a_past) const {
   std::set<std::string> found;
-  for (const auto& [key, entry] : objects_) {
-    if (std::holds_alternative<Job>(entry.object)) found.insert(*std::get<1>(key));
+  for (const auto* job : all_of_type<Job>()) {
+    // The ledger has the interruptions of a job that goes on.
+    if (!with_a_past || job->state == JobState::failed || (!ledger_ && !is_finished(job->state)))
+      found.insert(*job->job_namespace);
+  }
+  for (const auto* pod : all_of_type<Pod>()) {
+    if (pod->asks && !pod->has_owner() && (!with_a_past || pod->finished()))
+      found.insert(*pod->job_namespace);
   }
   return found;
 }
@@ -133,17 +139,29 @@ JobSummary ClusterSnapshot::judge(const Inventory::JobEntry& entry, Inventory& i
   if (const auto kept = history_.find({job.job_namespace, job.uid}); kept != history_.end()) {
     const auto& stored = kept->second;
     summary.updated = stored.updated;
+    // The cost labels and the user may have come from the Namespace or the pods.
+    for (const auto& [key, value] : stored.labels) {
+      is_finished(stored.state) ? void(summary.labels[key] = value)
+                                : void(summary.labels.try_emplace(key, value));
+    }
+    if (summary.user.empty()) summary.user = stored.user;
     summary.interruptions = stored.interruptions;
     // The exporter saw the pods as they failed, and they may be gone by now.
     if (view.state == JobState::failed) summary.failure = stored.failure;
     // The hours of an unfinished job have risen since its entry was written.
     if (is_finished(stored.state)) summary.time_held = stored.time_held;
   }
+  for (const auto* pod : view.pods) {
+    if (summary.user.empty()) summary.user = *pod->workload->user;
+  }
   if (record != nullptr)
     summary.time_held = time_held(record->cost).at(ledger_->position_in(job.job_namespace));
   Past past;
   past.looping = looping_cause(record, add_failures(summary, view, replicas, record, pods_known, now), now);
-  if (summary.failure) summary.failure->message = message_of(*summary.failure, view);
+  if (auto& failure = summary.failure) {
+    if (auto told = last_words(*failure, view); !told.empty()) failure->message = std::move(told);
+    if (failure->message.empty()) failure->message = job.tags->message;
+  }
   for (const auto& [resource, time] : summary.time_held) past.time_held.resources.push_back({resource, time});
 
   // The job's own status says that none of its pods runs, so a file need not have them.
@@ -155,17 +173,59 @@ JobSummary ClusterSnapshot::judge(const Inventory::JobEntry& entry, Inventory& i
       if (*problem.reason == "Missing") problem.reason = "Unknown";
     }
   }
-  if (report.diagnosis && report.diagnosis->waiting) {
-    auto& waiting = *report.diagnosis->waiting;
-    waiting.place = order.place_of(waiting.reason == WaitReason::gang ? view.gang : view.queue);
-    // Kueue says nothing of a Workload that it has not come to yet.
-    waiting.understood |= waiting.place && waiting.place->position > 1 && waiting.message.empty();
-  }
-  summary.report = std::make_shared<JobReport>(std::move(report));
+  summary.report = with_place(std::move(report), view, order);
   return summary;
 }
 
+void ClusterSnapshot::judge_workloads(Findings& findings, const QueueOrder& order) const {
+  const auto& inventory = *findings.inventory;
+  const JobWouldBeSeen would_show = [this, any = has_jobs()](const Pod& pod) {
+    return would_show_job_of(pod, any);
+  };
+  findings.orphans = orphans_in(inventory, would_show);
+  for (const auto& key : inventory.pods().workloads()) {
+    const auto kept = history_.find({key.second, key.first});
+    auto summary = summary_of_workload(inventory, key, would_show,
+                                       kept != history_.end() ? &kept->second : nullptr, findings.now);
+    auto found =
+        summary ? view_workload(inventory, key, would_show, summary->failure ? summary->completed : Stamp())
+                : std::nullopt;
+    if (!summary || !found) continue;
+    if (!is_finished(summary->state)) summary->time_held.clear();
+    summary->report = with_place(summary->present(), found->view, order);
+    findings.workloads.emplace(key, std::move(*found));
+    findings.jobs.push_back(std::move(*summary));
+  }
+}
+
+void ClusterSnapshot::add_past_jobs(Findings& findings) {
+  for (auto& [key, entry] : history_) {
+    const auto& job = entry.job;
+    const auto* live = findings.inventory->find(job.uid);
+    if ((live != nullptr && live->job->job_namespace == job.job_namespace) || job.name.empty() ||
+        findings.workloads.contains({job.uid, job.job_namespace}) ||
+        (!entry.is_workload && !is_counted(job.kind)) ||
+        (live_ && *entry.updated + history_lifetime < findings.now))
+      continue;
+    entry.deleted |= live_ && knows(entry.is_workload ? pod_kind().id : job.kind, job.job_namespace);
+    entry.failure =
+        entry.state == JobState::failed ? std::optional(entry.failure.value_or(PodFailure())) : std::nullopt;
+    findings.jobs.push_back(std::move(entry));
+  }
+  findings.history_since =
+      ledger_ ? std::min<Stamp>(history_since_.or_else(ledger_->created), ledger_->created) : history_since_;
+  findings.full_histories = std::move(full_histories_);
+}
+
 void ClusterSnapshot::write_notes(Findings& findings) {
+  findings.is_partial = hides_jobs_;
+  if (constexpr std::size_t most = 5; !refused_.empty()) {
+    const auto more = refused_.size() > most ? fmt::format(" and {} more", refused_.size() - most) : "";
+    refused_.resize(std::min(refused_.size(), most));
+    add_note(About::rights, fmt::format("{}, as you may not list: {}{}",
+                                        hides_jobs_ ? "this may be incomplete" : "reasons may be less exact",
+                                        joined(refused_, ", "), more));
+  }
   if (!skipped_.empty()) {
     const auto counted = [](const auto& kind) { return fmt::format("{} {}", kind.second, kind.first); };
     add_note(About::input, "skipped unrelated kinds: " + joined(skipped_, ", ", counted));
@@ -177,7 +237,8 @@ void ClusterSnapshot::write_notes(Findings& findings) {
                                          *kind, *where, name));
     }
   }
-  if (findings.jobs.empty()) return;
+  // From the cluster, a kind that is missing was refused, or was not asked for.
+  if (findings.jobs.empty() || (live_ && options_.selection.pods)) return;
   if (!options_.selection.pods || !seen_kinds_.contains(pod_kind().id)) {
     return add_note(
         About::jobs,
@@ -185,7 +246,9 @@ void ClusterSnapshot::write_notes(Findings& findings) {
         "replicas; include them as in kubectl get pytorchjobs,pods -A -o json");
   }
   for (const auto& kind : kind_specs()) {
-    const auto needs_it = [&](const JobSummary& one) { return one.job.kind == kind.child_of; };
+    const auto needs_it = [&](const JobSummary& one) {
+      return !one.is_workload && one.job.kind == kind.child_of;
+    };
     if (seen_kinds_.contains(kind.id) || std::ranges::none_of(findings.jobs, needs_it)) continue;
     add_note(About::jobs,
              fmt::format("there are no {}s to find the pods of {}s by; include them as in kubectl get "
@@ -214,7 +277,7 @@ void ClusterSnapshot::hand_over_evidence(Findings& findings) {
 }
 
 Findings ClusterSnapshot::conclude(Time now) && {
-  Findings findings{now, std::make_unique<Inventory>()};
+  Findings findings{now, std::make_unique<Inventory>(std::move(nodes_))};
   findings.as_of = std::min(saved_at_.value_or(now), now);
   auto& inventory = *findings.inventory;
   std::map<std::string_view, std::size_t> uncounted;
@@ -235,35 +298,20 @@ Findings ClusterSnapshot::conclude(Time now) && {
     }
   }
   static_cast<void>(inventory.take_changed());
-  std::vector<const Child*> children;
-  for (const auto& entry : objects_) {
-    if (const auto* child = std::get_if<Child>(&entry.second.object)) children.push_back(child);
-  }
-  const QueueOrder order(children, inventory);
+  const QueueOrder order(all_of_type<Child>(), inventory);
   for (const auto& [uid, entry] : inventory.jobs())
     findings.jobs.push_back(judge(entry, inventory, order, now));
+  judge_workloads(findings, order);
   if (keeps_sources_) findings.queue_members = members_by_queue(order, inventory);
   std::ranges::sort(findings.jobs, [now](const JobSummary& a, const JobSummary& b) {
     return is_worse(*a.report, *b.report, now);
   });
-  findings.orphans =
-      orphans_in(inventory, [this, any = has_jobs()](const Pod& pod) { return would_show_job_of(pod, any); });
   for (const auto& [family, count] : live_ ? decltype(uncounted)() : uncounted) {
     add_note(About::jobs, fmt::format("left out {} of the kind that --kinds={} turns on", count, family));
   }
   write_notes(findings);
   findings.notes = std::move(notes_);
-  for (auto& [key, entry] : history_) {
-    const auto& job = entry.job;
-    const auto* live = inventory.find(job.uid);
-    if ((live != nullptr && live->job->job_namespace == job.job_namespace) || job.name.empty() ||
-        !is_counted(job.kind) || (live_ && *entry.updated + history_lifetime < now))
-      continue;
-    entry.deleted |= live_ && knows(job.kind, job.job_namespace);
-    entry.failure =
-        entry.state == JobState::failed ? std::optional(entry.failure.value_or(PodFailure())) : std::nullopt;
-    findings.jobs.push_back(std::move(entry));
-  }
+  add_past_jobs(findings);
   hand_over_evidence(findings);
   if (ledger_) findings.node_book = std::move(ledger_->nodes);
   return findings;

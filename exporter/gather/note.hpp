@@ -10,8 +10,8 @@ enum class About : std::uint8_t {
   input,
   /// Live jobs or their pods are left out.
   jobs,
-  /// Reasons may be less exact.
-  evidence,
+  /// All that the reader was refused, in one note.
+  rights,
   history,
   ledger,
 };

@@ -51,29 +51,67 @@ void add_jobs_flags(CLI::App& command, JobsOptions& options) {
       ->option_text("FILE");
 }
 
-void parse_since(InspectOptions& options, const std::string& text) {
-  options.within = parse_duration(CLI::detail::to_lower(text));
-  if (text.empty() || options.within) return;
-  // A time that is cut short is completed with midnight in UTC.
-  const std::string midnight = "0000-00-00T00:00:00Z";
-  auto time = text + midnight.substr(std::min(text.size(), midnight.size()));
-  std::ranges::replace(time, ' ', 'T');
+/// Sets `age` or `time`. A time that is cut short is completed from `pattern`, in UTC.
+void parse_when(const char* flag, const std::string& text, std::string_view pattern,
+                std::optional<metrics::Duration>& age, metrics::Stamp& time) {
+  age = parse_duration(CLI::detail::to_lower(text));
+  if (text.empty() || age) return;
+  auto whole = std::string(text).append(pattern.substr(std::min(text.size(), pattern.size())));
+  std::ranges::replace(whole, ' ', 'T');
   try {
     json::Parser parser;
-    options.filter.since = json::timestamp(parser.parse(json::quote(time)));
+    time = json::timestamp(parser.parse(json::quote(whole)));
   } catch (const json::Error&) {
-    reject("--since", text, "an age such as 12h or 7d, or a time such as 2027-01-31 or 2027-01-31T08:00:00Z");
+    reject(flag, text, "an age such as 12h or 7d, or a time such as 2027-01-31 or 2027-01-31T08:00:00Z");
   }
+}
+
+void add_filters(CLI::App& command, InspectOptions& options) {
+  auto& filter = options.filter;
+  const auto value = [&](const char* flag, const char* type, const char* help,
+                         const std::function<void(const std::string&)>& take) {
+    command.add_option_function<std::string>(flag, take, help)->option_text(type);
+  };
+  value("-l,--selector", "TEXT", "Only jobs with these labels, such as team=speech,!debug",
+        [&filter](const auto& text) {
+          const auto selector = metrics::LabelSelector::parse(text);
+          if (!selector) reject("--selector", text, "a label selector such as team=speech,tier!=test");
+          filter.selector = *selector;
+        });
+  value("--user", "NAME", "Only the jobs of this user", [&filter](const auto& user) { filter.user = user; });
+  value("--state", "A,B", "Only jobs in one of these states, such as failed, stuck or waiting",
+        [&filter](const auto& text) {
+          filter.states = entries({CLI::detail::to_lower(text)});
+          const auto known = metrics::state_words();
+          for (const auto& state : filter.states) {
+            if (std::ranges::count(known, state) == 0)
+              reject("--state", state, "one of " + CLI::detail::join(known, ", "));
+          }
+        });
+  value("--since", "WHEN", "With --history: an age such as 12h or 7d, or a date or time in UTC",
+        [&options](const auto& text) {
+          parse_when("--since", text, "0000-00-00T00:00:00Z", options.within, options.filter.since);
+        });
+  value("--until", "WHEN", "With --history: the same for the end. A date is included",
+        [&options](const auto& text) {
+          const bool is_date = text.size() <= std::string_view("2027-01-31").size();
+          parse_when("--until", text, is_date ? "0000-00-00T23:59:59Z" : "0000-00-00T00:00:00Z",
+                     options.older_than, options.filter.until);
+        });
+  value("--node", "NAME", "With --history: only jobs whose first replica to fail was there",
+        [&filter](const auto& node) { filter.node = node; });
 }
 
 void finish_inspect(InspectOptions& options, const ServeOptions& shared) {
   // The server has a flag of that name too, which takes a --history that stands before the command.
   options.history |= shared.history;
-  if (!options.history && (options.within || options.filter.since || !options.filter.node.empty()))
-    throw UsageError("--since and --node need --history");
+  const auto& filter = options.filter;
+  if (!options.history && (options.within || options.older_than || filter.since || filter.until ||
+                           !filter.node.empty() || options.output == "csv"))
+    throw UsageError("--since, --until, --node and -o csv need --history");
   if (options.history && options.ledger) throw UsageError("--history cannot be combined with --ledger");
   if (options.history && options.output == "metrics")
-    throw UsageError("--history has no metrics: use -o table, json or yaml");
+    throw UsageError("--history has no metrics: use -o table, csv, json or yaml");
   options.selection.all_events = !options.save.empty();
   // As with kubectl, -A wins.
   if (options.all_namespaces) options.selection.namespaces.clear();
@@ -86,28 +124,13 @@ void declare_inspect(CLI::App& app, Command& chosen) {
   auto& command = added.first;
   auto& options = added.second;
   add_files(command, options, "FILE", "What kubectl get -o json or -o yaml saved; - for standard input");
-  add_output(command, options, {"table", "wide", "json", "yaml", "metrics"});
-  const auto select = [&options](const std::string& text) {
-    const auto selector = metrics::LabelSelector::parse(text);
-    if (!selector) reject("--selector", text, "a label selector such as team=speech,tier!=test");
-    options.filter.selector = *selector;
-  };
-  command.add_option_function<std::string>("-l,--selector", select,
-                                           "Only jobs with these labels, such as team=speech,!debug");
+  add_output(command, options, {"table", "wide", "json", "yaml", "csv", "metrics"});
+  add_filters(command, options);
   command.add_flag("--no-headers", options.no_headers, "Leave out the table's first line");
   command.add_flag("--ledger", options.ledger,
                    "Print the stored ledger, or a saved copy of its ConfigMap, instead");
   command.add_flag("--history", options.history,
                    "List the jobs that have ended or were interrupted, also if they are gone");
-  command
-      .add_option_function<std::string>("--since", std::bind_front(parse_since, std::ref(options)),
-                                        "With --history: an age such as 12h or 7d, or a date or time in UTC")
-      ->option_text("WHEN");
-  command
-      .add_option_function<std::string>(
-          "--node", [&options](const std::string& node) { options.filter.node = node; },
-          "With --history: only jobs whose first replica to fail was there")
-      ->option_text("NAME");
   add_jobs_flags(command, options);
 }
 
@@ -117,7 +140,9 @@ void finish_explain(ExplainOptions& options, const ServeOptions& /*shared*/) {
   const auto before = options.name.substr(0, slash == std::string::npos ? 0 : slash);
   options.name.erase(0, slash + 1);
   const auto is_that = [&](const metrics::KindSpec& kind) { return is_called(kind, before); };
-  if (options.kind.empty() && std::ranges::any_of(metrics::kind_specs(), is_that)) {
+  // The kind of a workload may be any, but no namespace has a capital letter or a dot.
+  const bool is_other_kind = before != CLI::detail::to_lower(before) || before.find('.') != std::string::npos;
+  if (options.kind.empty() && (is_other_kind || std::ranges::any_of(metrics::kind_specs(), is_that))) {
     options.kind = before;
   } else if (!before.empty()) {
     check_name("--namespaces", before, true);
@@ -141,7 +166,7 @@ void declare_explain(CLI::App& app, Command& chosen) {
   command
       .add_option_function<std::vector<std::string>>(
           "NAME", name,
-          "The job or a pod of it; or NAMESPACE/NAME, KIND/NAME or KIND NAME. Default namespace: "
+          "The job, its UID or a pod of it; or NAMESPACE/NAME, KIND/NAME or KIND NAME. Default namespace: "
           "the context's")
       ->required()
       ->expected(1, 2)

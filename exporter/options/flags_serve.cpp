@@ -161,6 +161,7 @@ void check_serve(ServeOptions& options, const Typed& typed) {
   check_name("--state-name", options.state_name, false);
   if (!options.cluster_name.empty() && !is_made_of(options.cluster_name, "-_.", 100))
     reject("--cluster-name", options.cluster_name, "a name such as eu-west-1");
+  options.reading.for_history = options.history;
   options.reading.user_keys = entries(typed.user_keys);
   for (const auto& key : options.reading.user_keys) {
     if (!is_made_of(key, "-_./", 317)) reject("--user-keys", key, "the key of an annotation or a label");

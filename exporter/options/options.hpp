@@ -83,8 +83,9 @@ struct JobsOptions : CommandOptions {
 
 struct InspectOptions : JobsOptions {
   metrics::JobFilter filter;
-  /// --since as an age, which gives `filter` its time once the clock is known.
+  /// --since and --until as ages, which give `filter` its times once the clock is known.
   std::optional<metrics::Duration> within;
+  std::optional<metrics::Duration> older_than;
   bool no_headers = false;
   bool ledger = false;
   bool history = false;

@@ -9,19 +9,6 @@
 #include "json/timestamp.hpp"
 
 namespace exporter {
-namespace {
-
-std::string csv_cell(const std::string& value) {
-  auto text = printable(value);
-  if (text.find_first_not_of(' ') < text.size() && text.find_first_not_of(' ') == text.find_first_of("=+-@"))
-    text.insert(0, "'");
-  if (text.find_first_of(",;\"") == std::string::npos) return text;
-  std::string quoted = "\"";
-  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + '"';
-}
-
-}  // namespace
 
 std::string bill_table(const metrics::Bill& bill) {
   const bool priced =

@@ -68,6 +68,16 @@ std::string shell_word(std::string_view text) {
   return quoted + "'";
 }
 
+std::string csv_cell(const std::string& value) {
+  auto text = printable(value);
+  if (text.find_first_not_of(' ') < text.size() && text.find_first_not_of(' ') == text.find_first_of("=+-@"))
+    text.insert(0, "'");
+  if (text.find_first_of(",;\"") == std::string::npos) return text;
+  std::string quoted = "\"";
+  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + '"';
+}
+
 std::string text_table(std::vector<Row> rows) {
   std::vector<std::size_t> widths;
   for (auto& row : rows) {

@@ -22,6 +22,9 @@ namespace exporter {
 /// Quoted if need be, for a command that is meant to be pasted.
 [[nodiscard]] std::string shell_word(std::string_view text);
 
+/// Printable, quoted if need be, and no formula for a spreadsheet.
+[[nodiscard]] std::string csv_cell(const std::string& value);
+
 /// The `text_of` each item, with `separator` between them.
 template <class Items, class Text = std::identity>
 [[nodiscard]] std::string joined(const Items& items, std::string_view separator, Text text_of = {}) {

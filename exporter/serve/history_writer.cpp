@@ -13,12 +13,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// For how long a namespace's updates are gathered before they are written.
-constexpr auto batch_time = 5s;
-/// Histories may write this share of the ledger's bytes, and this many a second besides.
-constexpr double share_of_ledger = 0.75;
-constexpr double bytes_a_second = 2'048;
-constexpr double most_allowance = 512 * 1'024;
 /// For how long an entry is offered to a namespace that refuses it.
 constexpr auto patience = 1h;
 
@@ -41,34 +35,40 @@ bool namespace_is_gone(const kubeapi::Response& response) {
 
 }  // namespace
 
-void HistoryWriter::schedule(const metrics::Committed& committed) {
+/// A failure is not told before it has its cause.
+bool HistoryWriter::is_ready(const metrics::JobSummary& entry) const {
+  const auto* record = ledger_.record(metrics::key_of(entry.job));
+  return !entry.needs_pages && (record == nullptr || !record->recovery.pending_cause);
+}
+
+void HistoryWriter::schedule() {
+  scheduled_ = cluster_.now().steady;
+  for (const auto& entry : ledger_.state().outbox.entries) {
+    const bool is_sent = !sent_.empty() && sent_.front().job.job_namespace == entry.job.job_namespace;
+    if (!is_sent && is_ready(entry)) pace_.note_waiting(entry.job.job_namespace, scheduled_);
+  }
+  start_next();
+}
+
+void HistoryWriter::start_next() {
   const auto now = cluster_.now().steady;
-  allowance_ +=
-      bytes_a_second * std::chrono::duration<double>(now - std::exchange(allowance_until_, now)).count();
-  if (std::exchange(last_commit_, committed.stamp.sequence) != committed.stamp.sequence)
-    allowance_ += share_of_ledger * static_cast<double>(committed.bytes);
-  allowance_ = std::min(allowance_, most_allowance);
-  if (!sent_.empty()) return;
-  for (const auto& entry : ledger_.state().outbox.entries)
-    due_.try_emplace(entry.job.job_namespace, now + batch_time);
-  while (allowance_ > 0 && sent_.empty() && !due_.empty()) {
-    const auto next = std::ranges::min_element(due_, {}, [](const auto& entry) { return entry.second; });
-    if (next->second > now) return;
-    start(due_.extract(next).key());
+  // A process that no longer leads has stopped calling `schedule`.
+  while (sent_.empty() && now < scheduled_ + 1s) {
+    const auto where = pace_.take_due(now);
+    if (!where) return;
+    std::ranges::copy_if(ledger_.state().outbox.entries, std::back_inserter(sent_), [&](const auto& entry) {
+      return entry.job.job_namespace == *where && is_ready(entry);
+    });
+    if (sent_.empty()) continue;
+    namespace_read_ = cluster_.client().send(
+        {.path = "/api/v1/namespaces/" + **where},
+        {[this](const kubeapi::Response& response) { write(creation_time(response)); }});
   }
 }
 
-void HistoryWriter::start(const metrics::Symbol& job_namespace) {
-  std::ranges::copy_if(ledger_.state().outbox.entries, std::back_inserter(sent_), [&](const auto& entry) {
-    if (entry.job.job_namespace != job_namespace) return false;
-    // A failure is not told before it has its cause.
-    const auto* record = ledger_.record(metrics::key_of(entry.job));
-    return record == nullptr || !record->recovery.pending_cause;
-  });
-  if (sent_.empty()) return;
-  namespace_read_ =
-      cluster_.client().send({.path = "/api/v1/namespaces/" + *job_namespace},
-                             {[this](const kubeapi::Response& response) { write(creation_time(response)); }});
+void HistoryWriter::finish() {
+  sent_.clear();
+  next_.after({}, [this] { start_next(); });
 }
 
 void HistoryWriter::drop(const std::function<bool(const metrics::JobSummary&)>& hopeless) {
@@ -80,12 +80,15 @@ void HistoryWriter::drop(const std::function<bool(const metrics::JobSummary&)>& 
 
 void HistoryWriter::write(metrics::Stamp namespace_created) {
   drop([&](const auto& entry) { return predates_namespace(entry, namespace_created); });
-  if (sent_.empty()) return;
+  if (sent_.empty()) return finish();
   file_.emplace(cluster_.client(), *sent_.front().job.job_namespace, std::string(history_name),
                 std::string(history_key), std::string(program_name));
   const auto change = [this](const std::optional<std::string>& stored) {
-    auto file = with_updates(stored.value_or(""), sent_, cluster_.now().wall);
-    allowance_ -= static_cast<double>(file.size());
+    const auto& where = sent_.front().job.job_namespace;
+    auto history = read_history(stored.value_or(""), where);
+    if (!history.damage.empty()) spdlog::warn("{}", damage_note(history, where));
+    auto file = with_updates(std::move(history), sent_, cluster_.now().wall);
+    sent_bytes_ = file == stored ? 0 : file.size() + file_->foreign_bytes();
     return file;
   };
   editor_.edit(*file_, change, [this](const kubeapi::Response& response) { on_reply(response); });
@@ -95,13 +98,18 @@ void HistoryWriter::on_reply(const kubeapi::Response& response) {
   const auto now = cluster_.now();
   const auto where = sent_.front().job.job_namespace;
   ++writes_[response.ok()];
-  if (response.ok()) return ledger_.post(metrics::HistoryWritten{std::exchange(sent_, {})}, now.wall);
+  if (response.ok()) {
+    pace_.note_written(where, sent_bytes_, now.steady);
+    ledger_.post(metrics::HistoryWritten{sent_}, now.wall);
+    return finish();
+  }
   // The next namespace of that name may be another team's.
-  if (namespace_is_gone(response)) return drop([](const auto&) { return true; });
+  const bool is_gone = namespace_is_gone(response);
   const bool refused = response.status >= 400 && response.status < 500 && response.status != 429;
-  drop([&](const auto& entry) { return refused && *entry.updated + patience < now.wall; });
-  sent_.clear();
-  due_[where] = now.steady + (refused ? 60s : 10s);
+  drop([&](const auto& entry) { return is_gone || (refused && *entry.updated + patience < now.wall); });
+  finish();
+  if (is_gone) return;
+  pace_.postpone(where, now.steady + (refused ? 60s : 10s));
   if (now.steady < next_warning_) return;
   next_warning_ = now.steady + 5min;
   spdlog::warn("cannot write ConfigMap {}/{}, will retry: {}", *where, history_name, response.error);

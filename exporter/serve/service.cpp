@@ -61,6 +61,7 @@ Service::Service(Cluster& cluster, const ServeOptions& options, std::function<vo
                options.cause_delay}),
       watches_{engine_, options.reading, [&cluster] { return cluster.now(); }, [this] { on_change(); }},
       archiver_(cluster, engine_.ledger(), options),
+      history_lookup_(cluster, engine_.ledger(), options),
       history_writer_(cluster, engine_.ledger()),
       ticker_(cluster.client().loop()),
       starter_(cluster.client().loop()),
@@ -198,7 +199,8 @@ void Service::tick() {
   if (ticks_ % (5min / kubeapi::beat_interval) == 0) log_lag(engine_.meter_lag(cluster_.now()));
   if (const auto stored = commits_ ? committed() : nullptr) {
     archiver_.schedule(*stored);
-    history_writer_.schedule(*stored);
+    history_lookup_.schedule();
+    history_writer_.schedule();
   }
   on_change();
 }

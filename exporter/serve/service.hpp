@@ -8,6 +8,7 @@
 #include "exporter/serve/archiver.hpp"
 #include "exporter/serve/commit_driver.hpp"
 #include "exporter/serve/engine_sink.hpp"
+#include "exporter/serve/history_lookup.hpp"
 #include "exporter/serve/history_writer.hpp"
 #include "kubeapi/calls/lease_driver.hpp"
 #include "metrics/engine/service_machine.hpp"
@@ -52,6 +53,7 @@ class Service {
   /// Nothing with --read-only.
   std::optional<CommitDriver> commits_;
   Archiver archiver_;
+  HistoryLookup history_lookup_;
   HistoryWriter history_writer_;
   std::optional<Connections> connections_;
   std::optional<kubeapi::LeaseDriver> lease_;

@@ -60,7 +60,8 @@ std::string arguments(const JobSummary& summary, const JobView& view) {
     return "describe " + admission->resource + ' ' + shell_word(admission->name);
   const auto lacks_node = std::ranges::find_if(view.pods, [](const Pod* pod) { return pod->node.empty(); });
   if (queued && lacks_node != view.pods.end()) return look_at(**lacks_node);
-  if (summary.deleted) return "get events";
+  if (summary.is_workload && !view.pods.empty()) return look_at(*view.pods.front());
+  if (summary.deleted || summary.is_workload) return "get events";
   const auto& kind = *find_kind(summary.job.kind);
   return fmt::format("describe {}.{} {}", kind.plural, kind.group, shell_word(summary.job.name));
 }

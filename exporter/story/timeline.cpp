@@ -34,6 +34,7 @@ TimelineEvent event_of(const metrics::PodFailure& incident, const metrics::Ident
   auto text = std::string("failed first, with the cause ").append(name(incident.cause));
   if (incident.exit_code) text += " and exit code " + incident.exit_code_text();
   if (!incident.node.empty()) text += ", on node " + *incident.node;
+  if (!incident.message.empty()) text += ": " + incident.message;
   if (incident.pod.empty()) return {{}, *job.kind, job.name, incident.at, "Interrupted"};
   return {{}, "Pod", incident.pod, incident.at, "Interrupted", text};
 }
@@ -55,6 +56,10 @@ std::set<metrics::Uid> family_of(const metrics::JobSummary& summary, const Findi
   for (const auto* pod : findings.view_of(summary).pods) {
     family.insert(pod->uid);
     named.insert(pod->name);
+    // Kueue's Workload belongs to the pods of a group.
+    for (const auto* node : findings.inventory->descendants_of(pod->uid)) {
+      if (node->child.job_namespace == job.job_namespace) family.insert(node->child.uid);
+    }
   }
   for (const auto& event : findings.events) {
     const bool evicts = event.evicted.first == job.job_namespace && named.contains(event.evicted.second);

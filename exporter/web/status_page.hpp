@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "metrics/cluster/jobless.hpp"
 #include "metrics/exposition/snapshot.hpp"
 
 namespace exporter {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "exporter/render/html.hpp"
+#include "metrics/cluster/jobless.hpp"
 #include "metrics/exposition/snapshot.hpp"
 
 /// The sections of the status page, in its order.

@@ -71,6 +71,11 @@ void ConfigMapValue::update(const std::string& value, const std::string& uid,
       {[this, done = std::move(done)](Response response) { done(interpret(std::move(response), false)); }});
 }
 
+std::size_t ConfigMapValue::foreign_bytes() const {
+  return foreign_.data.size() + object_of(foreign_.metadata).str().size() +
+         object_of(foreign_.binary_data).str().size() / 4 * 3;
+}
+
 Request ConfigMapValue::write_request(const std::string& value, const std::string& uid,
                                       const std::string& resource_version) const {
   auto labels = foreign_.labels;

@@ -34,6 +34,8 @@ class ConfigMapValue {
   /// Answers 409 unless the ConfigMap still has this UID and version.
   void update(const std::string& value, const std::string& uid, const std::string& resource_version,
               Done done);
+  /// How much of what others have put into the ConfigMap each update writes again.
+  [[nodiscard]] std::size_t foreign_bytes() const;
   void cancel() { call_.reset(); }
 
  private:

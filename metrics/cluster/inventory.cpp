@@ -74,9 +74,9 @@ void Inventory::store(Child child, const Arrival& arrival) {
 }
 
 void Inventory::store(Pod pod, const Arrival& arrival) {
-  if (!pod.has_owner()) return remove(pod.uid, arrival);
+  if (!pod.has_owner() && !pod.asks) return remove(pod.uid, arrival);
   // Its labels go on naming an owner that has left it.
-  if (const auto* job = pod.parent != pod.owner_uid ? find(pod.parent) : nullptr;
+  if (const auto* job = pod.has_owner() && pod.parent != pod.owner_uid ? find(pod.parent) : nullptr;
       job != nullptr && !job->gone) {
     pod.owner_uid = pod.parent;
     pod.owned_by_name = false;
@@ -101,7 +101,7 @@ void Inventory::store(Pod pod, const Arrival& arrival) {
   evictions_.explain(*pods_.find(kept.uid));
   blame_node(*pods_.find(kept.uid));
   if (kept.runs && (!kept.problem || kept.problem->reason.empty())) warnings_.remove_about(kept.uid);
-  mark_changed(kept.owner_uid);
+  mark_changed(kept);
 }
 
 void Inventory::store(Warning warning, const Arrival& arrival) {
@@ -127,7 +127,7 @@ void Inventory::store(Claim claim, const Arrival& arrival) {
   claims_.put(std::move(claim), arrival.origin);
   if (pod == nullptr) return;
   pod->claimed = claims_.held_by(*pod);
-  mark_changed(pod->owner_uid);
+  mark_changed(*pod);
 }
 
 void Inventory::store(Namespace one, const Arrival& arrival) {
@@ -159,7 +159,7 @@ void Inventory::remove(Uid uid, const Arrival& arrival) {
     pods_.remove(uid, arrival);
     evictions_.explain(*pods_.find(uid));
     blame_node(*pods_.find(uid));
-    mark_changed(pod->owner_uid);
+    mark_changed(*pod);
   } else if (const auto found = jobs_.find(uid); found != jobs_.end()) {
     found->second.gone = true;
     mark_changed(uid);
@@ -207,6 +207,11 @@ void Inventory::archive(Uid job) {
   ++of_series.archived[entry.state];
   entry.archived = true;
   node_index_.room().forget(job);
+  if (entry.job->own_labels != PackedLabels()) {
+    auto lean = std::make_shared<Job>(*entry.job);
+    lean->own_labels = {};
+    entry.job = std::move(lean);
+  }
   if (entry.job->known_by_name) unregister_name(*entry.job);
   // A hash table never shrinks by itself, and a first list may have held a million jobs.
   if (of_series.current.bucket_count() > 64 + 16 * of_series.current.size()) of_series.current.rehash(0);
@@ -303,32 +308,49 @@ std::unordered_set<Uid, UidHash> Inventory::take_changed() {
       const bool lost = pod.runs && lose_with_node(pod);
       if (lost || !node->second.last_faults.front().empty()) {
         blame_node(pod);
-        mark_changed(pod.owner_uid);
+        mark_changed(pod);
       }
     });
   }
   if (std::exchange(equipped_at_, node_index_.hardware_revision()) != node_index_.hardware_revision()) {
     pods_.for_each([this](Pod& pod) {
-      if (node_index_.equip(pod)) mark_changed(pod.owner_uid);
+      if (node_index_.equip(pod)) mark_changed(pod);
     });
   }
   if (evictions_.take_changed()) {
     pods_.for_each([this](Pod& pod) {
-      if (evictions_.explain(pod)) mark_changed(pod.owner_uid);
+      if (evictions_.explain(pod)) mark_changed(pod);
     });
   }
   for (const auto job : node_index_.room().take_due()) mark_changed(job);
   return std::exchange(changed_, {});
 }
 
-void Inventory::mark_changed(Uid uid) {
+/// A pod may have come before its job did.
+std::set<WorkloadKey> Inventory::take_changed_workloads() {
+  for (const auto& workload : changed_workloads_) {
+    for (const auto* pod : pods_.jobless_of(workload)) {
+      if (job_of(pod->uid) != nullptr) pods_.set_jobless(*pod, false);
+    }
+  }
+  return std::exchange(changed_workloads_, {});
+}
+
+bool Inventory::mark_changed(Uid uid) {
   const auto found = jobs_.find(jobs_.contains(uid) ? uid : children_.root_of(uid));
-  if (found == jobs_.end()) return;
+  if (found == jobs_.end()) return false;
   if (found->second.archived) {
     unshelve(found->second);
     shelve(found->second);
   }
   changed_.insert(found->first);
+  return true;
+}
+
+void Inventory::mark_changed(const Pod& pod) {
+  if (mark_changed(pod.owner_uid) || !pod.asks) return;
+  pods_.set_jobless(pod, true);
+  changed_workloads_.insert(pod.workload_key());
 }
 
 const Inventory::JobEntry* Inventory::find(Uid job) const {
@@ -358,17 +380,24 @@ bool Inventory::has_known_parent(Uid pod) const {
 JobView Inventory::view(const JobEntry& entry) const {
   const auto& job = *entry.job;
   const auto own = pods_.owned_by(job.uid);
-  JobView view{.job = job, .state = entry.state, .gone = entry.gone, .pods = {own.begin(), own.end()}};
+  return completed({.job = job, .state = entry.state, .gone = entry.gone, .pods = {own.begin(), own.end()}},
+                   {&job.uid, 1});
+}
+
+JobView Inventory::completed(JobView view, std::span<const Uid> owners) const {
+  const auto& job = view.job;
   view.warnings = &warnings_;
   view.evictions = &evictions_;
   view.node_index = &node_index_;
   view.warning = warnings_.about(job.uid);
   // Anyone can write an owner reference or a label, and Kubernetes honours none across namespaces.
-  auto children = children_.descendants_of(job.uid);
+  std::vector<const OwnerGraph::Entry*> children;
+  for (const auto owner : owners)
+    std::ranges::copy(children_.descendants_of(owner), std::back_inserter(children));
   std::erase_if(children, [&](const auto* node) { return node->child.job_namespace != job.job_namespace; });
   for (const auto* node : children) {
     const auto& child = node->child;
-    std::ranges::copy(pods_.owned_by(child.uid), std::back_inserter(view.pods));
+    if (!job.is_workload) std::ranges::copy(pods_.owned_by(child.uid), std::back_inserter(view.pods));
     view.past_deadline |= child.past_deadline && !node->gone;
     if (node->gone) continue;
     view.has_failing_child |= child.failing;
@@ -390,23 +419,11 @@ JobView Inventory::view(const JobEntry& entry) const {
   if (view.queue != nullptr) view.inactive_queue = queues_.find(view.queue->inactive_queue);
   view.workloads_known = workloads_known_.contains({}) || workloads_known_.contains(job.job_namespace);
   std::erase_if(view.pods, [&](const Pod* pod) { return pod->job_namespace != job.job_namespace; });
-  if (const auto* shape = shape_among(children)) {
+  if (const auto* shape = job.is_workload ? nullptr : shape_among(children)) {
     view.shape = shape;
     view.shape_is_whole = true;
   }
   return view;
-}
-
-std::vector<std::pair<const Pod*, Uid>> Inventory::pods_without_a_job() const {
-  std::vector<std::pair<const Pod*, Uid>> found;
-  for (const auto& [owner_uid, pods] : pods_.by_owner()) {
-    const auto root = children_.root_of(owner_uid);
-    if (const auto* job = find(root); job != nullptr && !job->gone) continue;
-    for (const auto* pod : pods) {
-      if (pod->alive()) found.emplace_back(pod, root);
-    }
-  }
-  return found;
 }
 
 }  // namespace metrics

@@ -38,6 +38,9 @@ class Inventory {
     Per<JobState, std::uint64_t> archived;
   };
 
+  Inventory() = default;
+  explicit Inventory(NodeIndex nodes) : node_index_(std::move(nodes)) {}
+
   void put(Object object, const Arrival& arrival);
   /// Takes the last version of an object that has been deleted.
   void remove(Object object, const Arrival& arrival);
@@ -64,15 +67,19 @@ class Inventory {
 
   /// The jobs that have changed, or something of whose has, since the last call.
   [[nodiscard]] std::unordered_set<Uid, UidHash> take_changed();
+  /// The workloads of which a pod has changed since the last call.
+  [[nodiscard]] std::set<WorkloadKey> take_changed_workloads();
   /// Whether something has changed since the last call that may concern any job or pod: the labels of a
   /// Namespace, a queue, or who owns a child.
   [[nodiscard]] bool take_context_changed() { return std::exchange(context_changed_, false); }
-  /// Marks the job that `uid` is, or belongs to.
-  void mark_changed(Uid uid);
+  /// Marks the job that `uid` is, or belongs to. Returns false if there is none.
+  bool mark_changed(Uid uid);
   [[nodiscard]] bool has_changed(Uid job) const { return changed_.contains(job); }
 
   [[nodiscard]] const JobEntry* find(Uid job) const;
   [[nodiscard]] JobView view(const JobEntry& entry) const;
+  /// Adds the children of `owners`, and all else that bears on the job, to a view that has its own pods.
+  [[nodiscard]] JobView completed(JobView view, std::span<const Uid> owners) const;
   /// The job that a pod belongs to, even if either has been deleted. Null if there is none.
   [[nodiscard]] const JobEntry* job_of(Uid pod) const;
   /// Whether the pod's owner is a child that is known, whatever owns that.
@@ -85,10 +92,10 @@ class Inventory {
   }
   [[nodiscard]] const UidMap<JobEntry>& jobs() const { return jobs_; }
   [[nodiscard]] const std::map<SeriesKey, SeriesJobs>& by_series() const { return by_series_; }
+  [[nodiscard]] const PodIndex& pods() const { return pods_; }
+  [[nodiscard]] Uid root_of(Uid owner) const { return children_.root_of(owner); }
   [[nodiscard]] const NodeIndex& node_index() const { return node_index_; }
   [[nodiscard]] const Warnings& warnings() const { return warnings_; }
-  /// Pods that are not finished, and that lead to no job that exists. Each comes with its outermost owner.
-  [[nodiscard]] std::vector<std::pair<const Pod*, Uid>> pods_without_a_job() const;
 
  private:
   struct NamedOwner {
@@ -111,6 +118,8 @@ class Inventory {
   bool blame_node(Pod& pod) const;
   void store(const Unrelated& object, const Arrival& arrival);
   void remove(Uid uid, const Arrival& arrival);
+  /// Marks the pod's job, or else its workload.
+  void mark_changed(const Pod& pod);
   void shelve(JobEntry& entry);
   void unshelve(const JobEntry& entry);
   void register_name(const Identity& owner);
@@ -137,6 +146,7 @@ class Inventory {
   /// The newest owner of each `uid_for_name`.
   UidMap<NamedOwner> names_;
   std::unordered_set<Uid, UidHash> changed_;
+  std::set<WorkloadKey> changed_workloads_;
 };
 
 }  // namespace metrics

@@ -114,6 +114,7 @@ const Pod& PodIndex::put(Pod pod, const Arrival& arrival) {
   if (!fresh && (pod.orphaned || (pod.owned_by_name && kept.owned_by_name))) pod.owner_uid = kept.owner_uid;
   const bool moves = fresh || kept.owner_uid != pod.owner_uid;
   if (moves && !fresh) unlink(found->second);
+  if (!fresh && kept.workload != pod.workload) set_jobless(kept, false);
   kept = std::move(pod);
   if (moves) link(found->second);
   return kept;
@@ -154,6 +155,7 @@ void PodIndex::forget_expired(Time now, const std::function<bool(Origin)>& is_be
     if (is_behind(found->second.origin)) {
       expiries_.emplace_back(now + tombstone_lifetime, found->first);
     } else {
+      set_jobless(found->second.pod, false);
       unlink(found->second);
       pods_.erase(found);
     }
@@ -186,6 +188,27 @@ void PodIndex::disown(Uid owner_uid) {
   if (const auto found = by_owner_.find(owner_uid); found != by_owner_.end()) {
     for (auto* pod : found->second) pod->disowned = true;
   }
+}
+
+void PodIndex::set_jobless(const Pod& pod, bool jobless) {
+  const std::pair member{pod.workload_key(), pod.uid};
+  jobless ? void(jobless_.insert(member)) : void(jobless_.erase(member));
+}
+
+std::vector<const Pod*> PodIndex::jobless_of(const WorkloadKey& workload) const {
+  std::vector<const Pod*> found;
+  for (auto one = jobless_.lower_bound({workload, {}}); one != jobless_.end() && one->first == workload;
+       ++one)
+    found.push_back(find(one->second));
+  return found;
+}
+
+std::vector<WorkloadKey> PodIndex::workloads() const {
+  std::vector<WorkloadKey> found;
+  for (const auto& [workload, pod] : jobless_) {
+    if (found.empty() || found.back() != workload) found.push_back(workload);
+  }
+  return found;
 }
 
 Pod* PodIndex::find(Uid uid) {

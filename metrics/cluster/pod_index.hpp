@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <functional>
+#include <set>
 #include <span>
 #include <utility>
 #include <vector>
@@ -32,6 +33,8 @@ class PodIndex {
   /// Gives the pods that `parent` controls to it, whatever their labels say.
   void give_to_parent(Uid parent);
   void disown(Uid owner_uid);
+  /// Says whether the pod is to be found by its workload, which is only worth the memory while it has no job.
+  void set_jobless(const Pod& pod, bool jobless);
 
   template <class Visit>
   void for_each(Visit visit) {
@@ -41,6 +44,9 @@ class PodIndex {
   [[nodiscard]] Pod* find(Uid uid);
   [[nodiscard]] const Pod* find(Uid uid) const;
   [[nodiscard]] Pods owned_by(Uid owner_uid) const;
+  [[nodiscard]] std::vector<const Pod*> jobless_of(const WorkloadKey& workload) const;
+  /// Each once.
+  [[nodiscard]] std::vector<WorkloadKey> workloads() const;
   [[nodiscard]] const UidMap<std::vector<Pod*>>& by_owner() const { return by_owner_; }
 
  private:
@@ -57,6 +63,7 @@ class PodIndex {
   UidMap<Entry> pods_;
   /// Points into `pods_`, whose nodes never move.
   UidMap<std::vector<Pod*>> by_owner_;
+  std::set<std::pair<WorkloadKey, Uid>> jobless_;
   std::deque<std::pair<Time, Uid>> expiries_;
 };
 

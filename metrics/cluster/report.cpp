@@ -32,23 +32,6 @@ JobReport report_on(const JobPtr& job, const JobView& view, const ReplicaCounts*
   return report;
 }
 
-std::vector<Orphan> orphans_in(const Inventory& inventory,
-                               const std::function<bool(const Pod&)>& job_would_be_seen) {
-  std::vector<Orphan> found;
-  for (const auto& [pod, root] : inventory.pods_without_a_job()) {
-    if (!pod->holds() || !pod->has_accelerators() || inventory.has_known_parent(pod->uid) ||
-        !job_would_be_seen(*pod))
-      continue;
-    pod->add_accelerators_to(
-        found.emplace_back(Orphan{pod->uid, pod->job_namespace, pod->name, pod->node, pod->whole_devices()})
-            .accelerators);
-  }
-  std::ranges::sort(found, {}, [](const Orphan& one) {
-    return std::tuple(-one.whole_devices, std::string_view(*one.job_namespace), std::string_view(one.name));
-  });
-  return found;
-}
-
 bool is_stuck(const JobReport& report, Time now) {
   return std::ranges::any_of(report.problems(), [&](const Problem& problem) {
     return !problem.routine || !problem.since || now - *problem.since >= std::chrono::minutes(2);

@@ -73,21 +73,6 @@ struct LiveJobs {
   std::map<SeriesKey, Time> metered_until{};
 };
 
-/// A pod that holds accelerators and has lost its job.
-struct Orphan {
-  Uid uid;
-  Symbol job_namespace;
-  std::string name;
-  Symbol node;
-  double whole_devices = 0;
-  Accelerators accelerators{};
-};
-
-/// Those that hold most come first. `job_would_be_seen` is false for a pod whose job may merely be out of
-/// sight.
-[[nodiscard]] std::vector<Orphan> orphans_in(const Inventory& inventory,
-                                             const std::function<bool(const Pod&)>& job_would_be_seen);
-
 /// `replicas` is null if the job's pods are not known.
 [[nodiscard]] JobReport report_on(const JobPtr& job, const JobView& view, const ReplicaCounts* replicas,
                                   Past past, PodMetrics pod_metrics);

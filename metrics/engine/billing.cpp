@@ -149,15 +149,11 @@ Postings Billing::update(const JobView& view, const JobRecord& record, const Met
     if (meter != nullptr) pay_backlog(postings, view, cost, *meter->position().since, now);
     postings.emplace_back(BacklogBilled{job});
   }
-  const bool has_held = !cost.usage.empty() || first_to_hold(view.pods) != nullptr;
   for (const auto& run : cost.ended) {
     if (meter != nullptr && run.at > meter->position().until &&
         (*run.at > meter->watermark() || owes_time(*meter, view.pods)))
       break;
     postings.emplace_back(RunClosed{job});
-    // The job's hours are now complete.
-    if (is_finished(record.counted.state) && !record.counted.gone && has_held)
-      postings.emplace_back(HistoryUpdated{entry_of(view.job, record.counted, now)});
   }
   return postings;
 }

@@ -26,11 +26,13 @@ Engine::Engine(std::vector<Watch> watches, const EngineOptions& options)
       billing_(ledger_, inventory_, states_, options.cost_labels),
       metering_(ledger_, inventory_, states_, billing_),
       reconciler_(ledger_, inventory_, states_, billing_, metering_, options),
+      workloads_(ledger_, inventory_, states_),
       jobs_at_once_(options.jobs_at_once) {}
 
 void Engine::reset(const Now& now, Time written) {
   inventory_ = Inventory();
   reconciler_.forget_all();
+  workloads_.forget_all();
   billing_.forget_all();
   due_.clear();
   slice_ = 0;
@@ -235,6 +237,7 @@ void Engine::reconcile_changes(const Now& now, bool at_once) {
   if (resumes) take_changed();
   reconcile_due(SIZE_MAX);
   just_started_.clear();
+  if (metering_.can_collect(now)) workloads_.reconcile(now.wall);
   metering_.collect(now);
 }
 
@@ -290,6 +293,7 @@ void Engine::expire(const Now& now) {
                  now.wall);
   }
   review_nodes(now);
+  workloads_.expire(now.wall);
   ledger_.post(TimePassed{}, now.wall);
 }
 

@@ -8,6 +8,7 @@
 
 #include "metrics/engine/job_reconciler.hpp"
 #include "metrics/engine/metering.hpp"
+#include "metrics/engine/workload_reconciler.hpp"
 #include "metrics/rules/counting.hpp"
 #include "metrics/store/commit_machine.hpp"
 
@@ -82,7 +83,10 @@ class Engine {
   [[nodiscard]] std::optional<MeterLag> meter_lag(const Now& now) const { return metering_.lag(now); }
 
   /// Those that hold most come first.
-  [[nodiscard]] std::vector<Orphan> orphans() const;
+  [[nodiscard]] std::vector<Orphan> orphans() const {
+    return orphans_in(inventory_, workloads_.job_would_be_seen());
+  }
+  [[nodiscard]] const WorkloadReconciler& workloads() const { return workloads_; }
 
   Ledger& ledger() { return ledger_; }
   [[nodiscard]] const std::vector<Watch>& watches() const { return states_.watches(); }
@@ -130,6 +134,7 @@ class Engine {
   Billing billing_;
   Metering metering_;
   JobReconciler reconciler_;
+  WorkloadReconciler workloads_;
   std::size_t jobs_at_once_;
   /// The jobs of which a pod has come to run since they were last looked at.
   std::set<Uid> just_started_;

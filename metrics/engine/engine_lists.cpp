@@ -87,7 +87,7 @@ Cursor Engine::end_list(WatchId id, const Cursor& version, bool complete, const 
 
 /// A finished job may be retired at once, before a commit has to find room for its record.
 void Engine::reconcile_listed(const Job& job, const Now& now) {
-  is_finished(job.state) ? reconciler_.reconcile(job.uid, now) : inventory_.mark_changed(job.uid);
+  is_finished(job.state) ? reconciler_.reconcile(job.uid, now) : void(inventory_.mark_changed(job.uid));
 }
 
 void Engine::compare_with_records(WatchId id, bool complete, bool adopts, const Now& now) {

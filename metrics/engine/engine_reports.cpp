@@ -32,12 +32,6 @@ std::vector<WatchReport> Engine::watch_reports() const {
   return reports;
 }
 
-std::vector<Orphan> Engine::orphans() const {
-  return orphans_in(inventory_, [this](const Pod& pod) {
-    return states_.visible_watch_of({pod.job_kind, pod.job_namespace}).has_value();
-  });
-}
-
 LiveJobs Engine::live_jobs(bool with_archived) const {
   LiveJobs live;
   live.jobs.reserve(reconciler_.reconciled_jobs());

@@ -12,6 +12,7 @@ namespace metrics {
 using namespace std::chrono_literals;
 
 constexpr std::chrono::seconds wait_for_a_retry = 24h;
+constexpr auto between_lingering_updates = 15min;
 
 JobReconciler::JobReconciler(Ledger& ledger, Inventory& inventory, const WatchStates& states,
                              Billing& billing, Metering& metering, EngineOptions options)
@@ -47,6 +48,7 @@ void JobReconciler::reconcile(Uid uid, const Now& now) {
     if (update_record(visit)) inventory_.mark_changed(uid);
     memory.past.looping = looping_cause(record->recovery, now.wall);
     memory.past.time_held = time_held(record->cost);
+    if (options_.history) update_history(visit);
     drop_record_if_done(visit);
     record = ledger_.record(key_of(*job));
   }
@@ -139,6 +141,8 @@ bool JobReconciler::update_record(const Visit& visit) {
       record, visit.view, visit.replicas,
       {pods_current && job.readable, waited || !pods_current, options_.cause_delay, crowded_}, now);
   for (auto& posting : postings) {
+    if (auto* told = std::get_if<HistoryUpdated>(std::get_if<HistoryPosting>(&posting)))
+      describe(told->update, visit);
     auto* shown = std::get_if<IncidentShown>(std::get_if<FailurePosting>(&posting));
     if (shown == nullptr) continue;
     auto& labels = shown->incident.labels = billing_.account_of(visit.view, record.cost)->labels;
@@ -179,13 +183,44 @@ Stamp JobReconciler::retires_at(const Job& job, const JobRecord& record) const {
   return *std::max(finished_at(job), job.created) + (may_be_retried ? wait_for_a_retry : retirement_age());
 }
 
+void JobReconciler::describe(JobSummary& update, const Visit& visit) const {
+  const auto account = billing_.account_of(visit.view, visit.record.cost);
+  for (const auto& key : options_.cost_labels) {
+    const auto value = value_of(account->labels, label_name(key));
+    if (!value.empty() && value != folded) update.labels[key] = value;
+  }
+  if (update.queue.empty() && account->queue != folded) update.queue = account->queue;
+  for (const auto* pod : visit.view.pods) {
+    if (update.user.empty()) update.user = *pod->workload->user;
+  }
+}
+
+void JobReconciler::update_history(const Visit& visit) {
+  const auto& [view, replicas, freshness, meter, now, record, memory] = visit;
+  const bool paid = meter == nullptr || !owes_time(*meter, view.pods);
+  const auto ending = !is_finished(record.counted.state) && !record.counted.gone ? Ending::none
+                      : !record.cost.ended.empty()                               ? Ending::begun
+                      : paid                                                     ? Ending::paid
+                                                                                 : Ending::run_closed;
+  const auto position = ledger_.state().position_in(view.job.job_namespace);
+  const bool lingers_on =
+      ending == Ending::run_closed && position >= *memory.told_until + between_lingering_updates;
+  if ((std::exchange(memory.told, ending) == ending && !lingers_on) || ending == Ending::none) return;
+  memory.told_until = position;
+  // A job that had ended before the ledger began, and has held nothing, has no entry.
+  if (record.cost.usage.empty() && !record.counted.gone && ledger_.state().outbox.find(view.job) == nullptr)
+    return;
+  auto update = entry_of(view.job, record.counted, now.wall);
+  describe(update, visit);
+  ledger_.post(HistoryUpdated{std::move(update)}, now.wall);
+}
+
 void JobReconciler::drop_record_if_done(const Visit& visit) {
   const auto& record = visit.record;
   const auto& job = visit.view.job;
   const auto now = visit.now.wall;
   if (record.has_pending() || (visit.meter != nullptr && owes_time(*visit.meter, visit.view.pods))) return;
-  if (record.counted.gone)
-    return ledger_.post({HistoryUpdated{entry_of(job, record.counted, now)}, JobForgotten{key_of(job)}}, now);
+  if (record.counted.gone) return ledger_.post(JobForgotten{key_of(job)}, now);
   if (const auto retires = retires_at(job, record); retires && retires < visit.freshness.seen_until)
     ledger_.post(JobRetired{key_of(job), job.created}, now);
 }

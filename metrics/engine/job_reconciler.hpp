@@ -39,11 +39,17 @@ class JobReconciler {
   }
 
  private:
+  /// How far the end of a job has got, each step of which its entry in the history follows.
+  enum class Ending : std::uint8_t { none, begun, run_closed, paid };
+
   /// What need not survive a restart.
   struct Memory {
     ReportPtr report{};
     bool pods_known = false;
+    Ending told = Ending::none;
     Stamp deadline{};
+    /// The meter's position when the history was last told.
+    Stamp told_until{};
     Past past{};
     std::optional<Instant> pending_since{};
     std::optional<Instant> doubtful_since{};
@@ -64,6 +70,9 @@ class JobReconciler {
   bool update_record(const Visit& visit);
   bool confirm_restart(const Visit& visit);
 
+  void update_history(const Visit& visit);
+  /// Adds the cost labels, and the user whom only the pods name.
+  void describe(JobSummary& update, const Visit& visit) const;
   void drop_record_if_done(const Visit& visit);
   /// When a finished job may lose its record. Unknown if it never may, as it is.
   [[nodiscard]] Stamp retires_at(const Job& job, const JobRecord& record) const;

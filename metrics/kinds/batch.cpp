@@ -15,11 +15,6 @@ using fields::count;
 
 constexpr std::string_view role_name = "worker";
 
-/// A claim does not say what kind of device it is for until it is allocated, so any claim counts.
-bool asks_for_accelerators(json::Node pod, const ReadOptions& options) {
-  return !pod["spec"]["resourceClaims"].items().empty() || !read_pod_accelerators(pod, options).empty();
-}
-
 Object read_child(const Source& source, const fields::Owner& owner) {
   auto child = fields::start_child(source, owner.uid);
   // Complete ones pile up with their owners, and explain nothing. Only Ray's submitter dates its job's work.

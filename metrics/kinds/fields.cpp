@@ -6,6 +6,7 @@
 #include "json/unicode.hpp"
 #include "metrics/kinds/attribution.hpp"
 #include "metrics/kinds/registry.hpp"
+#include "metrics/kinds/resources.hpp"
 
 namespace metrics::fields {
 namespace {
@@ -138,6 +139,31 @@ std::string message(const Source& source, json::Node text) {
   return source.options.verbose ? cut(text.text(), 4096) : std::string();
 }
 
+std::string termination_message(const Source& source, json::Node text) {
+  const auto& options = source.options;
+  return options.for_history && !options.verbose ? gist_of_log(text.text()) : message(source, text);
+}
+
+std::string gist_of_log(std::string_view text) {
+  auto log = json::valid_utf8(text.substr(0, text.find_last_not_of(" \r\n") + 1));
+  if (log.size() <= max_stored_message) return log;
+  if (const auto line = log.find('\n', log.size() - max_stored_message - 1); line != std::string::npos)
+    return log.substr(line + 1);
+  constexpr std::string_view dots = " ... ";
+  constexpr std::size_t of_the_end = 64;
+  return cut(std::string_view(log).substr(log.rfind('\n') + 1), max_stored_message - of_the_end - dots.size())
+      .append(dots)
+      .append(log, cut(log, log.size() - of_the_end + 3).size());
+}
+
+PackedLabels own_labels(const Source& source) {
+  if (!source.options.for_history && !source.options.verbose) return {};
+  Labels labels;
+  for (const auto one : source.metadata["labels"].members()) labels[label(one.name())] = label(one.scalar());
+  constexpr std::size_t room_in_history = 512;
+  return {labels, source.options.verbose ? SIZE_MAX : room_in_history};
+}
+
 json::Node condition(json::Node status, std::string_view type, bool holds) {
   for (const auto entry : status["conditions"].items()) {
     if (entry["type"].text() != type) continue;
@@ -214,10 +240,8 @@ Job start_job(const Source& source, Tags tags) {
   }
   tags.labels = wanted_labels(source);
   tags.user = read_user(source);
-  if (source.options.verbose) {
-    for (const auto one : labels.members()) tags.labels[std::string(one.name())] = label(one.scalar());
-    if (tags.message.empty()) tags.message = message(source, condition(source.status, "Failed")["message"]);
-  }
+  job.own_labels = own_labels(source);
+  if (tags.message.empty()) tags.message = message(source, condition(source.status, "Failed")["message"]);
   job.tags = tags;
   return job;
 }
@@ -235,10 +259,14 @@ Child start_child(const Source& source, Uid owner) {
 
 Object admission_of_owner(const Source& source, Admission admission, json::Node explanation) {
   const auto owner = known_owner(source.metadata);
-  // The command line counts those of other owners among the ones that are ahead in a queue.
-  if ((!owner && !source.options.verbose) || condition(source.status, "Finished"))
-    return Unrelated{uid_of(source.kind, source.metadata)};
+  // The command line counts those that ask for none among the ones that are ahead in a queue.
+  bool wanted = owner || source.options.verbose || !admission.needs.empty();
+  for (const auto set : source.spec["podSets"].items())
+    wanted = wanted || asks_for_accelerators(set["template"], source.options);
+  if (!wanted || condition(source.status, "Finished")) return Unrelated{uid_of(source.kind, source.metadata)};
   auto child = start_child(source, owner ? owner->uid : Uid());
+  if (const auto others = source.metadata["ownerReferences"].items(); !owner && !others.empty())
+    child.owner = Uid::of((*others.begin())["uid"].text());
   admission.since = Stamp(json::timestamp(explanation["lastTransitionTime"])).or_else(child.created);
   admission.message = message(source, explanation["message"]);
   if (source.options.verbose) {

@@ -39,6 +39,13 @@ bool is_unwell(json::Node condition);
 std::optional<Warning> complaint(const Source& source);
 /// Empty unless the options ask for messages.
 std::string message(const Source& source, json::Node text);
+/// As `message`, but a history needs the gist of it too.
+std::string termination_message(const Source& source, json::Node text);
+/// At most `max_stored_message` bytes: the last lines, since a traceback ends with its error, or both ends of
+/// a last line that is too long.
+std::string gist_of_log(std::string_view text);
+inline constexpr std::size_t max_stored_message = 256;
+PackedLabels own_labels(const Source& source);
 
 /// The condition of this type and status, wherever it stands in the list.
 json::Node condition(json::Node status, std::string_view type, bool holds = true);

@@ -28,6 +28,8 @@ struct ReadOptions {
       std::make_shared<std::map<Symbol, std::set<Symbol>>>();
   /// The annotations or labels that name a user, before the known ones.
   std::vector<std::string> user_keys{};
+  /// Keep as much of an object's own labels, and of termination messages, as a history has room for.
+  bool for_history = false;
 };
 
 struct KindSpec;

@@ -96,10 +96,11 @@ Object read_pod(const Source& source) {
   pod.request = request_of(source);
   auto member = membership_of(source).value_or(Membership());
   pod.owner_uid = member.owner_uid;
+  pod.asks = !pod.request->asks.empty() || !source.spec["resourceClaims"].items().empty();
   // A pod of KAI's keeps its part of a GPU when its annotations are removed.
-  const bool equipped = !pod.request.empty() || !source.spec["resourceClaims"].items().empty() ||
-                        is_scheduled_by_kai(source.object);
-  if (!pod.has_owner() && (!equipped || !source.spec["nodeName"])) return Unrelated{pod.uid};
+  const bool equipped = pod.asks || !pod.request.empty() || is_scheduled_by_kai(source.object);
+  if (!pod.has_owner() && !pod.asks && (!equipped || !source.spec["nodeName"])) return Unrelated{pod.uid};
+
   pod.owned_by_name = member.by_name;
   pod.role = std::move(member.role);
   pod.index = member.index;
@@ -110,6 +111,11 @@ Object read_pod(const Source& source) {
   if (controller) pod.parent = Uid::of(controller["uid"].text());
   pod.labels = fields::wanted_labels(source);
   if (equipped) pod.workload = read_pod_workload(source, controller);
+  if (pod.asks && !pod.has_owner()) {
+    pod.own_labels = fields::own_labels(source);
+    pod.group_size = fields::times(
+        fields::number_in(metadata["annotations"]["kueue.x-k8s.io/pod-group-total-count"]).value_or(0), 1);
+  }
   pod.name = fields::label(metadata["name"].text());
   pod.job_namespace = fields::label(metadata["namespace"].text());
   pod.node = fields::label(source.spec["nodeName"].text());

@@ -124,7 +124,7 @@ class StatusReader {
                        .at = json::timestamp(ended["finishedAt"]),
                        .started = json::timestamp(ended["startedAt"]),
                        .exit_code = code,
-                       .message = fields::message(source_, ended["message"]),
+                       .message = fields::termination_message(source_, ended["message"]),
                        .container = fields::label(container)};
     if (source_.options.verbose) {
       auto spec = fields::entry_named(source_.spec["containers"], container);
@@ -204,7 +204,7 @@ class StatusReader {
         problem_.failure ? *problem_.failure : problem_.failure.emplace(PodFailure{.started = pod_.started});
     failure.cause = cause;
     failure.at = at && failure.at ? std::min(at, failure.at) : at.or_else(failure.at);
-    if (!message.text().empty()) failure.message = fields::message(source_, message);
+    if (!message.text().empty()) failure.message = fields::termination_message(source_, message);
   }
 
   /// The node controller sets Ready to False, and leaves the rest of the status as the kubelet last wrote it.

@@ -26,6 +26,11 @@ namespace metrics {
   return read_device_request(pod, options).held_on({});
 }
 
+/// A claim does not say what kind of device it is for until it is allocated, so any claim counts.
+[[nodiscard]] inline bool asks_for_accelerators(json::Node pod, const ReadOptions& options) {
+  return !pod["spec"]["resourceClaims"].items().empty() || !read_pod_accelerators(pod, options).empty();
+}
+
 /// Whether KAI schedules the pod, and so may have given it part of a GPU.
 [[nodiscard]] bool is_scheduled_by_kai(json::Node pod);
 

@@ -4,14 +4,14 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "metrics/ledger/job_record.hpp"
 #include "metrics/summary/job_summary.hpp"
 
-/// The history keeps a job's summary for its owners, once the cluster no longer shows it. It has no free
-/// text.
+/// The history keeps a job's summary for its owners, once the cluster no longer shows it.
 namespace metrics {
 
 inline constexpr std::chrono::days history_lifetime{30};
@@ -25,18 +25,24 @@ inline constexpr std::size_t max_kept_interruptions = 10;
 /// Whether the job is older than its namespace, and so belonged to an earlier one of that name.
 [[nodiscard]] bool predates_namespace(const JobSummary& entry, Stamp namespace_created);
 
-/// The entries that are committed and not yet written to their namespaces, one for each job.
+/// The entries that are not yet written to their namespaces, one for each job.
 struct Outbox {
-  static constexpr std::size_t max_bytes = std::size_t{96} * 1024;
+  /// A burst waits in memory, so that it is only lost if the process ends before it is written.
+  static constexpr std::size_t max_bytes = std::size_t{2} << 20U;
+  static constexpr std::size_t max_stored_bytes = std::size_t{96} * 1024;
 
   /// In the order of their first update.
   std::vector<JobSummary> entries;
-  /// How many have been given up.
+  /// How many jobs have been given up.
   std::uint64_t dropped = 0;
 
-  /// Past the cap, the namespace that takes most room gives way.
   void add(const JobSummary& update);
-
+  /// Null if the job has no entry here.
+  [[nodiscard]] const JobSummary* find(const Identity& job) const;
+  /// Takes out those of `done` that have not changed since. Returns how many were the first of their jobs.
+  std::uint64_t remove(std::span<const JobSummary> done);
+  /// What a commit has room for. Labels and messages go before entries do.
+  [[nodiscard]] Outbox stored() const;
   bool operator==(const Outbox&) const = default;
 };
 

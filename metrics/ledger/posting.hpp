@@ -234,6 +234,13 @@ struct BookOpened {
 /// The ledger adds the job's hours.
 struct HistoryUpdated {
   JobSummary update;
+  /// No earlier update has told of the job's end.
+  bool is_first = false;
+};
+
+/// Each of the entries that `needs_pages`, and the same with what the pages say.
+struct HistoryLookedUp {
+  std::vector<std::pair<JobSummary, JobSummary>> entries;
 };
 
 struct HistoryWritten {
@@ -268,7 +275,7 @@ using FailurePosting = std::variant<RecoveryChanged, IncidentShown, IncidentCoun
 using UsagePosting = std::variant<UsageBilled, RateChanged, RatesCleared, AccountOpened, BacklogBilled,
                                   RunClosed, MeterMoved, MeterGapFound, MeterFailed, CapacitySeen,
                                   ShortNodesSeen, PagesTurned, PagesArchived, BookOpened>;
-using HistoryPosting = std::variant<HistoryUpdated, HistoryWritten, HistoryDropped>;
+using HistoryPosting = std::variant<HistoryUpdated, HistoryLookedUp, HistoryWritten, HistoryDropped>;
 using NodePosting = std::variant<RunEnded, NodeBlamed, PodTurnedAway, NodeSeen, NodesCounted, NodeStalled>;
 
 /// The alternatives are in the order of `Subject`.

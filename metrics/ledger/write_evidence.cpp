@@ -43,24 +43,30 @@ struct EvidenceWriter {
     if (!draft.keeps_history) return Urgency::none;
     auto update = posting.update;
     invariant(!update.job.job_namespace.empty(), "an entry of the history has no namespace");
-    if (const auto* record = draft.find(key_of(update.job)))
+    if (const auto* record = update.is_workload ? nullptr : draft.find(key_of(update.job)))
       update.time_held = time_held(record->cost).at(state.position_in(update.job.job_namespace));
+    update.follows_up = !posting.is_first;
+    update.needs_pages = update.is_workload || (update.job.name.empty() && !update.time_held.empty());
     state.outbox.add(update);
     return Urgency::urgent;
   }
 
+  Urgency operator()(const HistoryLookedUp& posting) {
+    for (const auto& [asked, found] : posting.entries) {
+      const auto known = std::ranges::find(state.outbox.entries, asked);
+      if (known != state.outbox.entries.end()) *known = found;
+    }
+    return Urgency::lazy;
+  }
+
   Urgency operator()(const HistoryWritten& posting) {
-    std::erase_if(state.outbox.entries,
-                  [&](const auto& entry) { return std::ranges::count(posting.entries, entry) > 0; });
+    state.outbox.remove(posting.entries);
     return Urgency::lazy;
   }
 
   Urgency operator()(const HistoryDropped& posting) {
-    const auto dropped = std::erase_if(state.outbox.entries, [&](const auto& entry) {
-      return std::ranges::count(posting.entries, entry) > 0;
-    });
-    state.outbox.dropped += dropped;
-    return dropped > 0 ? Urgency::lazy : Urgency::none;
+    state.outbox.dropped += state.outbox.remove(posting.entries);
+    return posting.entries.empty() ? Urgency::none : Urgency::lazy;
   }
 
   Urgency operator()(const RunEnded& run) {

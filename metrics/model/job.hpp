@@ -194,9 +194,13 @@ struct Job : Identity {
   bool shaped_by_child : 1 = false;
   /// Some of its pods know it only by name.
   bool known_by_name : 1 = false;
+  /// No object stands behind it: `job_of_pods` has made it up.
+  bool is_workload : 1 = false;
 
   Interned<Shape> shape;
   Interned<Tags> tags;
+  /// Only read for the history and the command line.
+  PackedLabels own_labels;
 };
 
 /// The state of `job`, given the state that it was in.

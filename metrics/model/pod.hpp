@@ -31,7 +31,7 @@ struct PodFailure {
   bool witnessed = false;
   /// It was there at the stored cursor, or may have been, so it has been counted if it counts.
   bool before_cursor = false;
-  /// Only read for the command line, as are all messages.
+  /// The termination message. The server keeps only its gist, and only for the history.
   std::string message{};
   Symbol container{};
   /// A scheduler wanted its place.
@@ -107,7 +107,7 @@ struct PodProblem {
 struct Pod {
   Uid uid;
   /// The UID of its job or of a child of that. Where the pod carries neither, a `uid_for_name`. Zero for a
-  /// pod that shows no sign of a job, which only the meter keeps.
+  /// pod that shows no sign of a job, which can only be part of a workload.
   Uid owner_uid;
   /// The UID of its controller.
   Uid parent;
@@ -125,6 +125,8 @@ struct Pod {
   Interned<Labels> labels;
   /// Only set for a pod that asks for accelerators.
   Interned<Workload> workload;
+  /// Only read for a pod that shows no sign of a job.
+  PackedLabels own_labels;
   Interned<DeviceRequest> request;
   /// Those of the node that it was scheduled to, as they were last known.
   Interned<NodeDevices> node_devices;
@@ -143,6 +145,8 @@ struct Pod {
   Stamp last_change;
   std::optional<std::int32_t> index;
   std::int32_t container_restarts = 0;
+  /// How many pods its group is to have. 0 if it does not say.
+  std::int32_t group_size = 0;
   Phase phase = Phase::pending;
   bool owned_by_name : 1 = false;
   /// It bears the labels of a job, and nothing owns it.
@@ -160,8 +164,11 @@ struct Pod {
   bool disowned : 1 = false;
   /// Its kubelet could not give it devices that the node offered as free.
   bool turned_away : 1 = false;
+  /// It names accelerators, or a ResourceClaim that may be for some.
+  bool asks : 1 = false;
 
   [[nodiscard]] bool has_owner() const { return owner_uid != Uid(); }
+  [[nodiscard]] WorkloadKey workload_key() const { return {workload->uid, job_namespace}; }
   [[nodiscard]] bool finished() const { return phase == Phase::succeeded || phase == Phase::failed; }
   [[nodiscard]] bool alive() const { return !gone && !finished(); }
   /// Whether its accelerators, if it has any, are taken.

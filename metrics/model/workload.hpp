@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 
 #include "metrics/model/interned.hpp"
 #include "metrics/model/uid.hpp"
@@ -19,5 +20,8 @@ struct Workload {
   [[nodiscard]] std::size_t hash() const { return UidHash()(uid) ^ user.id(); }
   auto operator<=>(const Workload&) const = default;
 };
+
+/// A tenant can write any UID into an owner reference, so a workload is only known with its namespace.
+using WorkloadKey = std::pair<Uid, Symbol>;
 
 }  // namespace metrics

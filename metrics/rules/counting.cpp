@@ -16,6 +16,8 @@ const Series& series_in(const LedgerState& ledger, const SeriesKey& key) {
   return found == ledger.series.end() ? none : found->second;
 }
 
+bool has_ended(const JobRecord& record) { return record.counted.success || record.counted.failure; }
+
 Identity nameless(const JobKey& job) { return {job.uid, job.series.kind, job.series.job_namespace, {}, {}}; }
 
 }  // namespace
@@ -47,7 +49,8 @@ Postings count_job(const LedgerState& ledger, const Job& job, const Observation&
   const auto ends =
       step.counts[Counter::successful] + step.counts[Counter::failed] + step.counts[Counter::deleted];
   if (ends > 0 && !adopted)
-    postings.emplace_back(HistoryUpdated{entry_of(job, step.counted, observation.now)});
+    postings.emplace_back(HistoryUpdated{entry_of(job, step.counted, observation.now),
+                                         record == nullptr || !has_ended(*record)});
   return postings;
 }
 
@@ -72,7 +75,10 @@ Postings count_child(const LedgerState& ledger, const Child& child, const Observ
 Postings count_vanished(const LedgerState& ledger, const JobKey& job, Time now) {
   const auto* record = ledger.record(job.series, job.uid);
   if (record == nullptr || record->counted.gone) return {};
-  return {JobAdvanced{nameless(job), vanish(record->counted, now)}};
+  const auto step = vanish(record->counted, now);
+  if (record->cost.usage.empty()) return {JobAdvanced{nameless(job), step}};
+  JobSummary update{.job = nameless(job), .state = step.counted.state, .deleted = true, .updated = now};
+  return {JobAdvanced{nameless(job), step}, HistoryUpdated{std::move(update), !has_ended(*record)}};
 }
 
 Postings count_missing(const LedgerState& ledger, const Scope& scope, std::span<const JobPtr> listed,

@@ -20,12 +20,15 @@ struct Reviewer {
   Recovery recovery = record.recovery;
   std::vector<OpenVerdict> verdicts = *recovery.verdicts;
   Postings postings{};
+  /// For how long after a failure a node may explain it.
+  std::chrono::seconds window = std::max(options.cause_delay, default_cause_delay);
 
   void show(const OpenVerdict& verdict) {
     const auto incident = incident_of(view.job, verdict.type, verdict.failure);
     auto update = update_of(incident);
     // A node's clock may be ahead.
     update.updated = now;
+    (update.failure ? *update.failure : update.interruptions.front()).message = last_words(incident, view);
     postings.emplace_back(IncidentShown{incident});
     postings.emplace_back(
         HistoryUpdated{updated(std::move(update), entry_of(view.job, record.counted, now))});
@@ -33,8 +36,7 @@ struct Reviewer {
 
   /// Returns whether a node explains the verdict, and did not before.
   bool correct(OpenVerdict& verdict) {
-    const auto explained =
-        explained_by_a_node(verdict, view, std::max(options.cause_delay, default_cause_delay));
+    const auto explained = explained_by_a_node(verdict, view, window);
     if (!explained) return false;
     verdict.failure = *explained;
     if (verdict.type == IncidentType::interruption && !recovery.interruptions.empty() &&
@@ -99,14 +101,24 @@ struct Reviewer {
       if (waits && !options.hurried && left <= max_open_verdicts) return false;
       --left;
       postings.emplace_back(IncidentCounted{incident_of(view.job, verdict.type, verdict.failure)});
-      std::ranges::move(blame_node(verdict, view, std::max(options.cause_delay, default_cause_delay)),
-                        std::back_inserter(postings));
+      std::ranges::move(blame_node(verdict, view, window), std::back_inserter(postings));
       return true;
     });
   }
 };
 
 }  // namespace
+
+std::string last_words(const PodFailure& failure, const JobView& view) {
+  std::string message;
+  for (const auto* pod : view.pods) {
+    if (pod->name != failure.pod || !pod->problem) continue;
+    pod->problem->each_failure([&](const PodFailure& one) {
+      if (one.exit_code == failure.exit_code && !one.message.empty()) message = one.message;
+    });
+  }
+  return message;
+}
 
 FailureReview review_failures(const JobRecord& record, const JobView& view, const ReplicaCounts& replicas,
                               ReviewOptions options, Time now) {

@@ -29,4 +29,7 @@ struct ReviewOptions {
 [[nodiscard]] FailureReview review_failures(const JobRecord& record, const JobView& view,
                                             const ReplicaCounts& replicas, ReviewOptions options, Time now);
 
+/// The termination message of the pod that `failure` names. Empty if the pod no longer shows it.
+[[nodiscard]] std::string last_words(const PodFailure& failure, const JobView& view);
+
 }  // namespace metrics

@@ -186,6 +186,11 @@ void describe(Io& io, JobSummary& entry) {
   io.field(13, entry.time_held);
   io.field(14, entry.failure);
   io.field(15, entry.interruptions);
+  io.field(16, entry.user);
+  io.field(17, entry.has_all_labels);
+  io.field(18, entry.is_workload);
+  io.field(19, entry.follows_up);
+  io.field(20, entry.needs_pages);
 }
 
 template <class Io>
@@ -206,8 +211,10 @@ void describe(Io& io, LedgerState& state) {
   io.field(6, state.metered_until);
   io.field(7, state.folds);
   io.field(8, state.nodes);
-  io.field(11, state.outbox.entries);
-  io.field(12, state.outbox.dropped);
+  auto outbox = state.outbox.stored();
+  io.field(11, outbox.entries);
+  io.field(12, outbox.dropped);
+  if constexpr (Io::reads) state.outbox = std::move(outbox);
   io.field(13, state.refused);
   io.field(14, state.deleted_jobs);
   io.field(15, state.cluster);

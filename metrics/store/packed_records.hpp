@@ -24,6 +24,7 @@ void describe(Io& io, PodFailure& failure) {
   io.field(5, failure.started);
   io.field(6, failure.exit_code);
   io.field(7, failure.node_lost);
+  io.field(8, failure.message);
 }
 
 /// Records are most of a ledger, so those that have these two in common are packed into one field.

@@ -69,4 +69,24 @@ bool LabelSelector::matches(const Labels& labels) const {
   });
 }
 
+bool LabelSelector::has_its_keys(const Labels& labels) const {
+  return std::ranges::all_of(terms_, [&](const Term& term) { return labels.contains(term.key); });
+}
+
+std::vector<std::string> state_words() {
+  std::vector<std::string> words{"stuck", "waiting"};
+  for (const auto state : all<JobState>) words.emplace_back(name(state));
+  return words;
+}
+
+bool JobFilter::matches_but_for_labels(const JobSummary& summary, Time now) const {
+  const auto is_in = [&](const std::string& state) {
+    if (state == "stuck") return is_stuck(summary.present(), now);
+    return state == "waiting" ? summary.present().waiting() != nullptr : state == name(summary.state);
+  };
+  return summary.last_event() >= since && (!until || summary.last_event() <= until) &&
+         (node.empty() || summary.any_failure_has(&PodFailure::node, node)) &&
+         (!user || *user == summary.user) && (states.empty() || std::ranges::any_of(states, is_in));
+}
+
 }  // namespace metrics

@@ -15,6 +15,7 @@ class LabelSelector {
   /// Nothing if `text` is no selector.
   [[nodiscard]] static std::optional<LabelSelector> parse(std::string_view text);
   [[nodiscard]] bool matches(const Labels& labels) const;
+  [[nodiscard]] bool has_its_keys(const Labels& labels) const;
 
  private:
   struct Term {
@@ -27,18 +28,32 @@ class LabelSelector {
   std::vector<Term> terms_;
 };
 
+/// The words that `JobFilter::state` takes: a job's states, `stuck` and `waiting`.
+[[nodiscard]] std::vector<std::string> state_words();
+
 /// Which jobs to show. An empty member matches every job.
 struct JobFilter {
-  LabelSelector selector;
-  /// The earliest `last_event`.
-  Stamp since;
+  LabelSelector selector{};
+  /// The earliest and the latest `last_event`.
+  Stamp since{};
+  Stamp until{};
   /// The node of a replica that failed first.
-  Symbol node;
+  Symbol node{};
+  std::optional<std::string> user{};
+  /// A job needs one of them.
+  std::vector<std::string> states{};
 
-  [[nodiscard]] bool matches(const JobSummary& summary) const {
-    return selector.matches(summary.labels) && summary.last_event() >= since &&
-           (node.empty() || summary.any_failure_has(&PodFailure::node, node));
+  [[nodiscard]] bool matches(const JobSummary& summary, Time now) const {
+    return matches_but_for_labels(summary, now) && selector.matches(summary.labels);
   }
+  /// Whether the selector asks for a label that the job may have had, and that was not kept.
+  [[nodiscard]] bool is_in_doubt(const JobSummary& summary, Time now) const {
+    return !summary.has_all_labels && !selector.has_its_keys(summary.labels) &&
+           matches_but_for_labels(summary, now);
+  }
+
+ private:
+  [[nodiscard]] bool matches_but_for_labels(const JobSummary& summary, Time now) const;
 };
 
 }  // namespace metrics

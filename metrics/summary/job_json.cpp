@@ -7,6 +7,7 @@
 #include "json/number.hpp"
 #include "json/unicode.hpp"
 #include "json/writer.hpp"
+#include "metrics/kinds/fields.hpp"
 #include "metrics/kinds/registry.hpp"
 #include "metrics/ledger/history.hpp"
 #include "metrics/summary/bill.hpp"
@@ -56,6 +57,7 @@ Enum named(json::Node word, Enum fallback) {
 PodFailure failure_from_json(json::Node object) {
   PodFailure failure{.cause = named(object["cause"], Cause::unknown),
                      .at = json::timestamp(object["time"]),
+                     .message = fields::gist_of_log(object["message"].text()),
                      .pod = object["pod"].string(),
                      .node = object["node"].text()};
   if (object["exit_code"]) failure.exit_code = static_cast<std::int32_t>(object["exit_code"].integer());
@@ -69,13 +71,15 @@ std::string to_json(const JobSummary& summary, JsonParts parts) {
     json::Object object;
     object.text("cause", name(failure.cause)).text("pod", failure.pod).text("node", *failure.node);
     object.integer_or_null("exit_code", failure.exit_code);
-    if (parts.present) object.text_or_null("message", failure.message);
+    if (parts.present || !failure.message.empty()) object.text_or_null("message", failure.message);
     return object.time("time", failure.at).str();
   };
   const auto& job = summary.job;
   json::Object object;
   object.text("namespace", *job.job_namespace).text("name", job.name).text("uid", job.uid.str());
-  object.text("kind", *job.kind).text("framework", framework_of(job.kind)).text("state", name(summary.state));
+  object.text("kind", *job.kind)
+      .text("framework", summary.is_workload ? "" : framework_of(job.kind))
+      .text("state", name(summary.state));
   if (parts.present) add_present(object, summary.present());
   object.raw("failure", summary.failure ? failure_json(*summary.failure) : "null");
   object.time("created", job.created).time("started", summary.started).time("completed", summary.completed);
@@ -83,6 +87,8 @@ std::string to_json(const JobSummary& summary, JsonParts parts) {
   json::Object labels;
   for (const auto& [key, value] : summary.labels) labels.text(json::valid_utf8(key), value);
   object.text_or_null("queue", summary.queue).object("labels", labels);
+  if (parts.present || !summary.user.empty()) object.text_or_null("user", summary.user);
+  if (!parts.present && summary.has_all_labels) object.flag("all_labels", true);
   if (!parts.past) return object.str();
   json::Object hours;
   for (const auto& [resource, time] : summary.time_held)
@@ -101,6 +107,9 @@ JobSummary summary_from_json(json::Node object) {
                      json::timestamp(object["completed"]),
                      json::timestamp(object["updated"]),
                      object["queue"].string()};
+  summary.user = object["user"].string();
+  summary.has_all_labels = object["all_labels"].flag();
+  summary.is_workload = object["framework"] && object["framework"].text().empty();
   for (const auto label : object["labels"].members()) summary.labels.emplace(label.name(), label.text());
   for (const auto held : object["accelerator_hours"].members()) {
     const auto text = held.dump();

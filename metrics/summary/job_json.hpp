@@ -3,6 +3,7 @@
 #include <string>
 
 #include "json/node.hpp"
+#include "metrics/cluster/jobless.hpp"
 #include "metrics/summary/job_summary.hpp"
 
 /// A job's JSON, for programs and in the stored history. A later release may add members, and removes none.
@@ -10,7 +11,7 @@ namespace metrics {
 
 /// The members to write besides a job's identity, state and failure.
 struct JsonParts {
-  /// Replicas, accelerators, problems, waiting and messages. A history has none of them.
+  /// Replicas, accelerators, problems and waiting. A history has none of them.
   bool present = true;
   /// Interruptions, hours, and whether the job is deleted.
   bool past = true;

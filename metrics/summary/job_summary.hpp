@@ -28,6 +28,15 @@ struct JobSummary {
   std::vector<PodFailure> interruptions{};
   /// The job's replicas and problems now. It is never stored, and is null for a job that is gone.
   ReportPtr report{};
+  std::string user{};
+  /// `labels` has all of the job's own, and not only those that there was room for.
+  bool has_all_labels = false;
+  /// Pods of no counted job, which are judged as one.
+  bool is_workload = false;
+  /// Of an update: an earlier one has told of the job's end, so no job is lost with this one.
+  bool follows_up = false;
+  /// Of an update: only the book's pages have the job's name, or the workload's hours.
+  bool needs_pages = false;
 
   /// The report, or an empty one.
   [[nodiscard]] const JobReport& present() const {

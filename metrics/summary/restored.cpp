@@ -29,10 +29,10 @@ void recall_originals(std::vector<JobSummary>& jobs) {
     const auto found = was_restored(one) ? originals.find(key(one)) : originals.end();
     if (found == originals.end()) continue;
     const auto& original = *found->second;
-    // A history has no messages, and the restored status still has the controller's.
+    // The restored status still has the controller's message.
     auto message = one.failure ? one.failure->message : "";
     one.failure = original.failure;
-    if (one.failure) one.failure->message = std::move(message);
+    if (one.failure && one.failure->message.empty()) one.failure->message = std::move(message);
     one.interruptions = original.interruptions;
     one.time_held = original.time_held;
     one.updated = one.updated.or_else(original.updated);

@@ -1,0 +1,138 @@
+#include <doctest/doctest.h>
+
+#include "metrics/summary/from_pages.hpp"
+#include "tests/unit/watching.hpp"
+
+using namespace examples;
+using namespace metrics;
+
+namespace {
+
+/// The pods of the Workflow "flow", which hold two GPUs each.
+struct Flow : Watching {
+  WorkloadKey key{Uid::of("flow"), "team"};
+
+  Flow() : Watching({.history = true, .cause_delay = 0s}) {}
+
+  Pod step(const std::string& name) {
+    auto pod = worker(name, std::chrono::floor<std::chrono::seconds>(elapsed));
+    pod.owner_uid = {};
+    pod.job_kind = pod.role = {};
+    pod.owner = "Workflow";
+    pod.asks = true;
+    pod.workload = Workload{key.first, "Workflow", "flow", "ada", "h100"};
+    event(pods, pod, Change::added);
+    return pod;
+  }
+  void fail(Pod& pod, Cause cause) {
+    event(pods, pod = lost(pod, cause, std::chrono::floor<std::chrono::seconds>(elapsed)));
+    wait(1s);
+  }
+  void succeed(Pod& pod) {
+    pod.phase = Phase::succeeded;
+    pod.done = true;
+    pod.runs = false;
+    pod.ended = now().wall;
+    event(pods, pod);
+    wait(1s);
+  }
+  JobSummary summary() { return engine.workloads().summary(key, now().wall).value_or(JobSummary()); }
+  const std::vector<JobSummary>& entries() { return state().outbox.entries; }
+};
+
+}  // namespace
+
+TEST_CASE_FIXTURE(Flow, "a workload that is well, or is only deleted, gets no entry and no count") {
+  auto first = step("first");
+  auto second = step("second");
+  wait(20s);
+  CHECK(summary().present().running_replicas == 2);
+  CHECK(summary().present().problems().empty());
+  succeed(first);
+  CHECK(summary().present().problems().empty());
+  fail(second, Cause::pod_deleted);
+  remove(pods, second);
+  wait(100s);
+  CHECK(entries().empty());
+  CHECK(counts(Kind(pods_of_no_job)).empty());
+  CHECK(engine.live_jobs().jobs.empty());
+}
+
+TEST_CASE_FIXTURE(Flow,
+                  "a workload fails of the pod that failed first, and its entry has the hours of its rows") {
+  auto earlier = step("earlier");
+  wait(50s);
+  succeed(earlier);
+  auto killed = step("killed");
+  auto peer = step("peer");
+  wait(30s);
+  fail(killed, Cause::oom);
+  const auto short_of_one = summary();
+  REQUIRE(short_of_one.present().problems().size() == 1);
+  CHECK(short_of_one.present().problems()[0].kind == ProblemKind::partial);
+  CHECK(entries().at(0).interruptions.at(0).pod == "killed");
+  fail(peer, Cause::exit_code);
+  // The step that succeeded outlasts the others, and does not make a success of it.
+  remove(pods, killed);
+  remove(pods, peer);
+  wait(100s);
+  event(pods, earlier);
+  wait(1s);
+  CHECK(summary().state == JobState::failed);
+
+  auto found = entries();
+  BookCopy book;
+  book.add(state().book);
+  complete_from_pages(found, book, now().wall);
+  REQUIRE(found.size() == 1);
+  CHECK(std::tuple(found[0].state, *found[0].job.kind, found[0].user, found[0].queue) ==
+        std::tuple(JobState::failed, "Workflow", "ada", "h100"));
+  CHECK(found[0].failure.value_or(PodFailure()).cause == Cause::oom);
+  CHECK(found[0].interruptions.size() == 1);
+  CHECK(found[0].time_held == gpus(2 * (50 + 30 + 31)));
+}
+
+TEST_CASE_FIXTURE(Flow, "a step that is tried again and succeeds makes a success with one interruption") {
+  auto first = step("first");
+  wait(10s);
+  fail(first, Cause::exit_code);
+  CHECK(entries().at(0).state == JobState::failed);
+  auto again = step("again");
+  wait(10s);
+  CHECK(summary().present().problems().empty());
+  succeed(again);
+  CHECK(entries().at(0).state == JobState::succeeded);
+  CHECK(entries().at(0).interruptions.size() == 1);
+}
+
+TEST_CASE_FIXTURE(
+    Flow, "the pod of a counted job forms no workload, before its job has come or after it has gone") {
+  auto pod = worker("a");
+  pod.asks = true;
+  pod.workload = Workload{Uid::of("one"), "PyTorchJob", "one"};
+  key.first = Uid::of("one");
+  event(pods, pod, Change::added);
+  wait(1s);
+  CHECK(engine.orphans().size() == 1);
+  CHECK(summary().job.name.empty());
+  event(pytorch, job_in(JobState::running), Change::added);
+  CHECK(engine.orphans().empty());
+  CHECK(summary().job.name.empty());
+}
+
+TEST_CASE("a job that went during a gap has its name from the book") {
+  Watching cluster({.history = true, .cause_delay = 0s});
+  cluster.event(cluster.pytorch, job_in(JobState::running), Change::added);
+  cluster.event(cluster.pods, worker("a"), Change::added);
+  cluster.wait(60s);
+  cluster.engine.note_gap(cluster.pytorch, cluster.now());
+  cluster.restart(600s, {}, {}, true);
+  cluster.wait(30s);
+  auto found = cluster.state().outbox.entries;
+  BookCopy book;
+  book.add(cluster.state().book);
+  complete_from_pages(found, book, cluster.now().wall);
+  REQUIRE(found.size() == 1);
+  CHECK(std::tuple(found[0].job.name, found[0].deleted, found[0].time_held) ==
+        std::tuple("one", true, gpus(2 * 60)));
+}
