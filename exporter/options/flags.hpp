@@ -4,7 +4,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
-#include "exporter/options/options.hpp"
+#include "exporter/options/checks.hpp"
 
 /// The parts of `parse_options`. A function that checks a value throws `UsageError`.
 namespace exporter::flags {
@@ -28,15 +28,6 @@ struct Typed {
   std::string per_job;
   std::string listen_address = ":8080";
 };
-
-[[noreturn]] void reject(std::string_view flag, std::string_view value, std::string_view expected);
-/// Whether `text` is letters and digits, with this punctuation between them.
-[[nodiscard]] bool is_made_of(std::string_view text, std::string_view punctuation, std::size_t longest);
-void check_name(std::string_view flag, const std::string& name, bool is_namespace);
-/// The distinct entries of comma-separated lists, in order.
-[[nodiscard]] std::vector<std::string> entries(const std::vector<std::string>& lists);
-/// Such as 1m30s. Nothing for other text, and for more than a century.
-[[nodiscard]] std::optional<metrics::Duration> parse_duration(std::string_view text);
 
 /// The server's flags, which the commands take too.
 void declare_serve(CLI::App& app, ServeOptions& options, Typed& typed);

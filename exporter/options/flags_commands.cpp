@@ -175,7 +175,8 @@ void declare_explain(CLI::App& app, Command& chosen) {
   add_jobs_flags(command, options);
 }
 
-void finish_report(ReportOptions& options, const ServeOptions& /*shared*/) {
+void finish_report(ReportOptions& options, const ServeOptions& shared) {
+  if (options.prices.empty()) options.prices = shared.prices;
   options.by = entries(options.by);
   options.months = entries(options.months);
   const bool filtered = !options.selection.namespaces.empty() || options.user || options.selector;

@@ -6,7 +6,6 @@
 #include <charconv>
 
 #include "exporter/options/flags.hpp"
-#include "kubeapi/base/url.hpp"
 
 namespace exporter::flags {
 namespace {
@@ -26,11 +25,6 @@ WebOptions parse_address(std::string_view flag, const std::string& text) {
   return web;
 }
 
-bool is_loopback(const WebOptions& web) {
-  return kubeapi::Url{.scheme = {}, .host = web.host == "::1" ? "[::1]" : web.host, .port = {}, .path = {}}
-      .is_loopback();
-}
-
 /// Whatever others can reach is closed, unless a flag says otherwise.
 void check_web(ServeOptions& options, const Typed& typed) {
   auto& web = options.web;
@@ -41,14 +35,14 @@ void check_web(ServeOptions& options, const Typed& typed) {
     throw UsageError("--web.tls-cert-file and --web.tls-key-file must be given together");
   if (typed.tls == "off" && !web.key_file.empty())
     throw UsageError("--web.tls=off cannot be combined with a certificate");
-  const bool exposed = !is_loopback(web);
+  const bool exposed = !web.is_loopback();
   web.checks_tokens = typed.auth.empty() ? exposed : typed.auth == "kubernetes";
   web.tls = typed.tls.empty() ? !web.key_file.empty() || (exposed && web.checks_tokens) : typed.tls == "on";
   const auto local =
       typed.local_address.value_or(exposed && web.checks_tokens && web.port != 8081 ? "127.0.0.1:8081" : "");
   if (local.empty()) return;
   options.local_web = parse_address("--web.local-address", local);
-  if (!is_loopback(*options.local_web))
+  if (!options.local_web->is_loopback())
     reject("--web.local-address", local, "on loopback, such as 127.0.0.1:8081");
 }
 
@@ -150,6 +144,7 @@ void declare_serve(CLI::App& app, ServeOptions& options, Typed& typed) {
   value("--web.auth", typed.auth, "MODE",
         "kubernetes: check each bearer token with the API server; or none, the default only on loopback")
       ->check(CLI::IsMember({"none", "kubernetes"}));
+  value("--prices", options.prices, "FILE", "Prices for the page /usage, as report takes them");
   value("--log.level", options.log_level, "LEVEL", "debug, info (default), warn or error")
       ->check(CLI::IsMember({"debug", "info", "warn", "error"}));
   value("--log.format", options.log_format, "FORMAT", "text (default) or json, on standard error")

@@ -9,6 +9,7 @@
 #include <algorithm>
 
 #include "exporter/options/flags.hpp"
+#include "kubeapi/base/url.hpp"
 
 namespace exporter {
 namespace {
@@ -81,6 +82,11 @@ struct Parser {
 };
 
 }  // namespace
+
+bool WebOptions::is_loopback() const {
+  return kubeapi::Url{.scheme = {}, .host = host == "::1" ? "[::1]" : host, .port = {}, .path = {}}
+      .is_loopback();
+}
 
 std::string_view program_version() { return TJE_VERSION; }
 

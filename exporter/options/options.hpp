@@ -36,6 +36,8 @@ struct WebOptions {
   bool checks_tokens = false;
   /// Without the two files, with a certificate of its own making.
   bool tls = false;
+
+  [[nodiscard]] bool is_loopback() const;
 };
 
 /// The flags that the server and the commands share.
@@ -59,6 +61,8 @@ struct ServeOptions : Options {
   bool leader_elect = false;
   bool history = false;
   std::string cluster_name;
+  /// The path of a price file, for the pages.
+  std::string prices;
   /// How many ConfigMaps hold closed pages.
   std::uint32_t ring_size = 8;
   metrics::Duration commit_interval = std::chrono::seconds(1);

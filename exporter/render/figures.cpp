@@ -4,9 +4,14 @@
 
 namespace exporter {
 
-std::string lasted_text(const metrics::JobReport& report, metrics::Time now) {
+metrics::Stamp trouble_since(const metrics::JobReport& report) {
   auto since = report.waiting() != nullptr ? report.waiting()->since : metrics::Stamp();
   for (const auto& problem : report.problems()) since = std::min(since.or_else(problem.since), problem.since);
+  return since;
+}
+
+std::string lasted_text(const metrics::JobReport& report, metrics::Time now) {
+  const auto since = trouble_since(report);
   return since ? age_text(*since, now) : "";
 }
 

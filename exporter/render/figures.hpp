@@ -16,7 +16,9 @@ inline constexpr std::array counter_columns{metrics::Counter::created, metrics::
                                             metrics::Counter::failed, metrics::Counter::deleted,
                                             metrics::Counter::restarted};
 
-/// For how long the job's oldest problem has lasted, or the job has waited. Empty if neither.
+/// When the job's oldest problem or its wait began. Unknown if it has neither.
+[[nodiscard]] metrics::Stamp trouble_since(const metrics::JobReport& report);
+/// The time since then; empty if there is none.
 [[nodiscard]] std::string lasted_text(const metrics::JobReport& report, metrics::Time now);
 
 /// In devices, such as `8` or `0.5`.

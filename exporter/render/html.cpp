@@ -2,88 +2,100 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <sstream>
+
 #include "exporter/render/text.hpp"
 
 namespace exporter::html {
 namespace {
 
-constexpr std::string_view head = R"(<!doctype html>
-<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width,initial-scale=1">
-<meta http-equiv="refresh" content="30"><title>training-job-exporter</title><style>
-:root{color-scheme:light dark;--line:#8884;--dim:#5b6573;--good:#1a7f37;--bad:#c21f2b}
-@media(prefers-color-scheme:dark){:root{--dim:#9aa4b0;--good:#4ac26b;--bad:#ff7b72}}
-body{font:14px/1.45 system-ui,sans-serif;max-width:76rem;margin:1.2rem auto;padding:0 1rem;overflow-wrap:anywhere}
-h1{font-size:1.4rem;margin:0}h2{font-size:1.1rem;margin:1.7rem 0 .4rem}p{margin:.3rem 0}
-table{border-collapse:collapse;width:100%}
-th,td{text-align:left;vertical-align:top;padding:.3rem 1rem .3rem 0;border-bottom:1px solid var(--line)}
-th,.amount{white-space:nowrap}th,.dim,small{color:var(--dim);font-weight:400}small{display:block;font-size:inherit}
-code{display:block;font-size:12px;color:var(--dim);user-select:all}summary{cursor:pointer;margin:.5rem 0}
-.good{color:var(--good);font-weight:600}.bad{color:var(--bad);font-weight:600}
-.bar{display:grid;grid-template-columns:21rem 1fr 24rem;gap:0 1rem;align-items:center;margin:.35rem 0}
-.bar svg{width:100%;height:1.15rem}.key{display:inline-block;margin-right:1.2rem;color:var(--dim)}
-.key svg{width:.7rem;height:.7rem;margin-right:.35rem}
-.used{fill:#2f7ed8}.other{fill:#8fc1f0}.slow{fill:#e8b23a}.lost{fill:#d9482f}.left{fill:#a35fc4}.idle{fill:#8885}
-@media(max-width:56rem){.bar{display:block;margin:.8rem 0}tr:first-child{display:none}
-tr{display:block;padding:.4rem 0;border-bottom:1px solid var(--line)}td{display:block;border:0;padding:0}
-td:empty{display:none}td div{display:inline}td+td:before{content:attr(data-title) ": ";color:var(--dim)}}
-</style></head><body>
-)";
+constexpr std::string_view style_sheet =
+#include "site_css.inc"
+    ;
+
+Markup input_of(const Field& field) {
+  if (field.choices.empty())
+    return tag("input", {{"type", field.type}, {"name", field.name}, {"value", field.value}});
+  auto choices = field.choices;
+  if (std::ranges::count(choices, field.value) == 0) choices.push_back(field.value);
+  Markup options;
+  for (const auto& choice : choices)
+    options += tag("option", {{"selected", choice == field.value ? "selected" : ""}}, text(choice));
+  return tag("select", {{"name", field.name}}, options);
+}
 
 }  // namespace
 
 Markup text(std::string_view words) { return {html_text(words)}; }
 
-Markup element(std::string_view tag, const Markup& inside, std::string_view style) {
-  return {fmt::format("<{0}{1}>{2}</{0}>", tag, style.empty() ? "" : fmt::format(" class=\"{}\"", style),
-                      inside.html)};
+Markup tag(std::string_view name, Attributes attributes, const Markup& inside) {
+  auto html = std::string("<").append(name);
+  for (const auto& [key, value] : attributes) {
+    if (!value.empty()) html.append(" ").append(key).append("=\"").append(html_text(value)).append("\"");
+  }
+  html += '>';
+  const bool is_void = name == "input" || name == "meta";
+  if (!is_void) html.append(inside.html).append("</").append(name).append(">");
+  return {std::move(html)};
 }
 
-Markup element(std::string_view tag, std::string_view words, std::string_view style) {
-  return element(tag, text(words), style);
+Markup element(std::string_view name, const Markup& inside, std::string_view style) {
+  return tag(name, {{"class", style}}, inside);
+}
+
+Markup element(std::string_view name, std::string_view words, std::string_view style) {
+  return element(name, text(words), style);
+}
+
+Markup link(std::string_view url, std::string_view words, std::string_view style) {
+  return tag("a", {{"href", url}, {"class", style}}, text(words));
 }
 
 Markup aside(std::string_view words) { return words.empty() ? Markup() : element("small", words); }
 
-Markup table(const std::vector<std::string_view>& columns, const std::vector<Cells>& rows, std::size_t total,
-             std::string_view if_empty) {
-  if (rows.empty()) return element("p", if_empty, "dim");
+Markup quotation(const std::string& message) {
+  Markup lines;
+  std::istringstream input(message);
+  for (std::string line; std::getline(input, line);)
+    lines += Markup{lines.html.empty() ? "" : "\n"} + text(line);
+  return element("blockquote", lines);
+}
+
+Markup table(const std::vector<Column>& columns, const std::vector<Cells>& rows) {
   Markup header;
-  for (const auto column : columns) header += element("th", column);
-  auto body = element("tr", header);
+  for (const auto& [title, sort_url, order, is_figure] : columns) {
+    const auto style = std::string(sort_url.empty() ? "" : "sorts") + (is_figure ? " figure" : "");
+    header += tag("th", {{"class", style}, {"aria-sort", order}},
+                  sort_url.empty() ? text(title) : link(sort_url, title));
+  }
+  Markup body;
   for (const auto& row : rows) {
     Markup cells;
     for (std::size_t i = 0; i < row.size(); ++i)
-      cells.html += fmt::format(R"(<td data-title="{}">{}</td>)", html_text(columns.at(i)), row[i].html);
+      cells +=
+          tag("td", {{"data-title", columns.at(i).title}, {"class", columns[i].is_figure ? "figure" : ""}},
+              row[i]);
     body += element("tr", cells) + Markup{"\n"};
   }
-  return element("table", body) + (total > rows.size()
-                                       ? element("p", fmt::format("and {} more", total - rows.size()), "dim")
-                                       : Markup());
+  return element("table", element("thead", element("tr", header)) + element("tbody", body));
 }
 
-Markup bar(const Markup& label, std::span<const Segment> segments, double whole, const Markup& figures) {
-  Markup picture{R"(<svg viewBox="0 0 100 1" preserveAspectRatio="none" role="img">)"};
-  double left = 0;
-  for (const auto& [style, title, value] : segments) {
-    if (value <= 0) continue;
-    const auto width = 100 * value / whole;
-    picture.html += fmt::format(R"(<rect class="{}" x="{:.2f}" width="{:.2f}" height="1">{}</rect>)", style,
-                                left, width, element("title", title).html);
-    left += width;
-  }
-  return element("div", element("div", label) + picture + Markup{"</svg>"} + element("div", figures), "bar");
+Markup form(std::string_view url, const std::vector<Field>& fields) {
+  Markup inputs;
+  for (const auto& field : fields)
+    inputs +=
+        field.type == "hidden" ? input_of(field) : element("label", text(field.title) + input_of(field));
+  return tag("form", {{"action", url}, {"role", "search"}}, inputs + element("button", "Show"));
 }
 
-Markup legend(std::span<const Segment> segments) {
-  Markup keys;
-  for (const auto& segment : segments) {
-    const Markup swatch{fmt::format(R"(<svg viewBox="0 0 1 1"><rect class="{}" width="1" height="1"/></svg>)",
-                                    segment.style)};
-    keys += element("span", swatch + text(segment.title), "key");
-  }
-  return element("p", keys);
+std::string document(std::string_view title, const Markup& body, std::string_view reload_seconds) {
+  auto head = tag("meta", {{"charset", "utf-8"}}) +
+              tag("meta", {{"name", "viewport"}, {"content", "width=device-width,initial-scale=1"}}) +
+              element("title", title) + element("style", Markup{std::string(style_sheet)});
+  if (!reload_seconds.empty()) head += tag("meta", {{"http-equiv", "refresh"}, {"content", reload_seconds}});
+  return fmt::format("<!doctype html>\n{}\n",
+                     tag("html", {{"lang", "en"}}, element("head", head) + element("body", body)).html);
 }
-
-std::string page(const Markup& body) { return std::string(head) + body.html + "</body></html>\n"; }
 
 }  // namespace exporter::html

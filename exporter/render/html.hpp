@@ -1,12 +1,10 @@
 #pragma once
 
-#include <cstddef>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-/// The pieces of the status page. Text gets onto it through these alone, so all of it is escaped.
+/// The pieces of a page. Text gets onto it through these alone, so all of it is escaped.
 namespace exporter::html {
 
 /// Markup, as opposed to text.
@@ -17,32 +15,46 @@ struct Markup {
   friend Markup operator+(Markup a, const Markup& b) { return a += b; }
 };
 
-/// Of each table.
-inline constexpr std::size_t max_rows = 25;
+/// An attribute with an empty value is left out.
+using Attributes = std::initializer_list<std::pair<std::string_view, std::string_view>>;
 
 [[nodiscard]] Markup text(std::string_view words);
-[[nodiscard]] Markup element(std::string_view tag, const Markup& inside, std::string_view style = {});
-[[nodiscard]] Markup element(std::string_view tag, std::string_view words, std::string_view style = {});
+[[nodiscard]] Markup tag(std::string_view name, Attributes attributes, const Markup& inside = {});
+[[nodiscard]] Markup element(std::string_view name, const Markup& inside, std::string_view style = {});
+[[nodiscard]] Markup element(std::string_view name, std::string_view words, std::string_view style = {});
+[[nodiscard]] Markup link(std::string_view url, std::string_view words, std::string_view style = {});
 /// A quiet line under what comes before it.
 [[nodiscard]] Markup aside(std::string_view words);
 
-using Cells = std::vector<Markup>;
-/// `rows` are the first of `total`. Without rows, there is only `if_empty`.
-[[nodiscard]] Markup table(const std::vector<std::string_view>& columns, const std::vector<Cells>& rows,
-                           std::size_t total, std::string_view if_empty);
+/// Kubernetes' own words, with their line ends.
+[[nodiscard]] Markup quotation(const std::string& message);
 
-struct Segment {
-  /// Its class, which gives it its colour.
-  std::string_view style;
+struct Column {
   std::string title;
-  double value = 0;
+  /// The same page sorted by this column. Empty if it cannot be.
+  std::string sort_url{};
+  /// `ascending` or `descending` if the rows are sorted by it.
+  std::string_view order{};
+  bool is_figure = false;
 };
-/// One stacked bar with its label and its figures. `whole` is the value that fills the width.
-[[nodiscard]] Markup bar(const Markup& label, std::span<const Segment> segments, double whole,
-                         const Markup& figures);
-[[nodiscard]] Markup legend(std::span<const Segment> segments);
 
-/// A self-contained document.
-[[nodiscard]] std::string page(const Markup& body);
+using Cells = std::vector<Markup>;
+
+[[nodiscard]] Markup table(const std::vector<Column>& columns, const std::vector<Cells>& rows);
+
+/// A field of a form. With `choices` it is a list, whose first entry may be empty for any.
+struct Field {
+  std::string_view name;
+  std::string_view title;
+  std::string value;
+  std::string_view type = "search";
+  std::vector<std::string> choices{};
+};
+
+[[nodiscard]] Markup form(std::string_view url, const std::vector<Field>& fields);
+
+/// A self-contained document, which needs no script. With `reload_seconds` it loads itself again.
+[[nodiscard]] std::string document(std::string_view title, const Markup& body,
+                                   std::string_view reload_seconds = {});
 
 }  // namespace exporter::html

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
-#include <map>
 
 #include "json/unicode.hpp"
 
@@ -24,6 +24,7 @@ std::size_t characters(std::string_view text) {
 }  // namespace
 
 std::string printable(std::string_view text) {
+  if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; })) return std::string(text);
   return json::map_characters(text, [](std::string_view bytes, std::optional<unsigned> code) {
     if (code && !steers_a_terminal(*code)) return std::string(bytes);
     std::string escaped;
@@ -48,12 +49,12 @@ std::string printable_json(std::string_view text) {
 }
 
 std::string html_text(std::string_view text) {
-  static const std::map<char, std::string_view> entities{
-      {'&', "&amp;"}, {'<', "&lt;"}, {'>', "&gt;"}, {'"', "&quot;"}, {'\'', "&#39;"}};
+  constexpr std::string_view special = "&<>\"'";
+  constexpr std::array entities{"&amp;", "&lt;", "&gt;", "&quot;", "&#39;"};
   std::string safe;
   for (const char c : printable(text)) {
-    const auto found = entities.find(c);
-    safe += found != entities.end() ? found->second : std::string_view(&c, 1);
+    const auto found = special.find(c);
+    found != std::string_view::npos ? safe += entities.at(found) : safe += c;
   }
   return safe;
 }

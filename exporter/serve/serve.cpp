@@ -9,35 +9,42 @@
 
 #include "exporter/serve/service.hpp"
 #include "exporter/web/authorizer.hpp"
+#include "exporter/web/site.hpp"
 #include "exporter/web/standby.hpp"
-#include "exporter/web/status_page.hpp"
+#include "kubeapi/base/url.hpp"
 #include "metrics/exposition/exposition.hpp"
+#include "metrics/kinds/fields.hpp"
 
 namespace exporter {
 namespace {
 
-/// A page is for people, and is always the leader's. Each replica has its own metrics and probes.
-bool is_page(std::string_view path) { return path == "/"; }
+/// The only routes that need no token.
+bool is_probe(std::string_view path) { return path == "/healthz" || path == "/readyz"; }
 
-Page route(std::string_view path, Service& service, const std::string& ledger_place) {
-  if (path == "/healthz") return {.body = whole("ok\n")};
-  if (path == "/readyz") {
-    if (service.ready()) return {.body = whole("ok\n")};
-    return {.status = 503,
-            .body = whole("not ready: waiting for the first lists and the ledger; / has the details\n")};
-  }
-  if (path == "/metrics") {
-    return {
-        .content_type = "text/plain; version=0.0.4; charset=utf-8",
-        .body = [text = std::make_shared<metrics::Exposition>(service.snapshot())] { return text->next(); }};
-  }
-  if (path == "/") {
-    const auto snapshot = service.snapshot();
-    return {.content_type = "text/html; charset=utf-8",
-            .body = whole(status_page(*snapshot, snapshot->self.value_or(metrics::SelfReport{}), ledger_place,
-                                      service.orphans()))};
-  }
-  return {.status = 404, .body = whole("not found: the routes are /, /metrics, /healthz and /readyz\n")};
+Page probe(std::string_view path, Service& service) {
+  if (path == "/healthz" || service.ready()) return {.body = whole("ok\n")};
+  return {.status = 503,
+          .body = whole("not ready: waiting for the first lists and the ledger; / has the details\n")};
+}
+
+Page scrape(Service& service) {
+  return {
+      .content_type = "text/plain; version=0.0.4; charset=utf-8",
+      .body = [text = std::make_shared<metrics::Exposition>(service.snapshot())] { return text->next(); }};
+}
+
+/// A web page elsewhere can point its own name at loopback, and would then read a listener that trusts
+/// loopback.
+HttpServer::Handler only_by_loopback_names(const HttpServer::Handler& handler) {
+  return [&handler](const HttpServer::Request& request, const HttpServer::Reply& reply) {
+    auto url = kubeapi::Url::parse("http://" + request.host).value_or(kubeapi::Url());
+    url.host = metrics::fields::lower(url.host);
+    if (request.host.empty() ||
+        (url.is_loopback() && request.host.find_first_of("@/?#") == std::string::npos))
+      return handler(request, reply);
+    reply({.status = 421,
+           .body = whole("this listener only answers to the Host localhost, 127.0.0.1 or [::1]\n")});
+  };
 }
 
 }  // namespace
@@ -51,7 +58,7 @@ int serve(const ServeOptions& options) {
     status = code;
     loop.stop();
   });
-  const auto ledger_place = options.read_only ? "" : cluster.state_path();
+  Site site(cluster, options, service.engine(), [&service] { return service.snapshot(); });
   auto* lease = service.lease();
   std::optional<Standby> standby;
   if (lease != nullptr) {
@@ -60,15 +67,18 @@ int serve(const ServeOptions& options) {
                                       options.local_web.value_or(options.web).port});
   }
   const HttpServer::Handler open = [&](const HttpServer::Request& request, const HttpServer::Reply& reply) {
-    if (standby && is_page(request.path()) && standby->intercept(request, reply)) return;
-    reply(route(request.path(), service, ledger_place));
+    // A page is for people, and is always the leader's. Each replica has its own metrics and probes.
+    const auto path = request.path();
+    if (is_probe(path)) return reply(probe(path, service));
+    if (path == "/metrics") return reply(scrape(service));
+    if (!standby || Site::type_of(path).empty() || !standby->intercept(request, reply))
+      site.answer(request, reply);
   };
   Authorizer authorizer(cluster.client(), cluster.state_path());
   const HttpServer::Handler guarded = [&](const HttpServer::Request& request,
                                           const HttpServer::Reply& reply) {
-    // The probes stay open, and any other path has nothing to give away.
-    if (!is_page(request.path()) && request.path() != "/metrics") return open(request, reply);
-    authorizer.check(request.authorization, request.path(),
+    if (is_probe(request.path())) return open(request, reply);
+    authorizer.check(request.authorization, request.path() == "/metrics" ? "/metrics" : "/",
                      [&open, request, reply](std::optional<Page> refusal) {
                        refusal ? reply(std::move(*refusal)) : open(request, reply);
                      });
@@ -76,16 +86,19 @@ int serve(const ServeOptions& options) {
   if (options.web.checks_tokens && !options.web.tls)
     spdlog::warn("--web.auth without TLS: scrapers send their tokens in the clear");
   std::optional<HttpServer> local;
-  if (options.local_web) local.emplace(loop, "--web.local-address", *options.local_web, open);
+  if (options.local_web)
+    local.emplace(loop, "--web.local-address", *options.local_web, only_by_loopback_names(open));
   const HttpServer server(loop, "--web.listen-address", options.web,
-                          options.web.checks_tokens ? guarded : open);
+                          options.web.checks_tokens   ? guarded
+                          : options.web.is_loopback() ? only_by_loopback_names(open)
+                                                      : open);
   if (lease != nullptr)
     lease->publish([&server] { return Standby::note_for(server, environment("POD_IP")); });
   signals.async_wait([&](const auto& /*error*/, int /*signal*/) { service.stop(); });
 
   spdlog::info("{} {} serves {} and watches {}", program_name, program_version(), server.url(),
                cluster.server());
-  if (local) spdlog::info("the status page needs no token at {}", local->url());
+  if (local) spdlog::info("the pages need no token at {}", local->url());
   loop.run();
   return status;
 }

@@ -26,7 +26,7 @@ class Service {
 
   [[nodiscard]] bool ready();
   [[nodiscard]] std::shared_ptr<const metrics::Snapshot> snapshot();
-  [[nodiscard]] std::vector<metrics::Orphan> orphans() const { return engine_.orphans(); }
+  metrics::Engine& engine() { return engine_; }
   /// Null without --leader-elect.
   [[nodiscard]] kubeapi::LeaseDriver* lease() { return lease_ ? &*lease_ : nullptr; }
 

@@ -89,7 +89,7 @@ awaitable<Page> answer(const HttpRequest& request, ErrorCode error, const HttpSe
   const auto executor = co_await asio::this_coro::executor;
   const auto wait = std::make_shared<Wait>(Wait{asio::steady_timer(executor, kubeapi::Instant::max())});
   handler({std::string(request.target()), std::string(request[http::field::authorization]),
-           std::string(request[HttpServer::addressee_header])},
+           std::string(request[HttpServer::addressee_header]), std::string(request[http::field::host])},
           [wait](Page page) {
             wait->answered = true;
             wait->page = std::move(page);
@@ -121,7 +121,8 @@ Header header_of(const Page& page, bool compressed) {
   header.set(http::field::vary, "Accept-Encoding");
   header.set(http::field::cache_control, "no-store");
   header.set("X-Content-Type-Options", "nosniff");
-  header.set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'");
+  header.set("Content-Security-Policy",
+             "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; base-uri 'none'");
   return header;
 }
 

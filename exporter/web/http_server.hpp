@@ -38,6 +38,8 @@ class HttpServer {
     std::string authorization;
     /// The value of `addressee_header`.
     std::string addressee;
+    /// With its port. Empty if the client sent none, which no browser does.
+    std::string host;
 
     [[nodiscard]] std::string_view path() const {
       return std::string_view(target).substr(0, target.find('?'));

@@ -37,8 +37,8 @@ class Standby {
   [[nodiscard]] bool intercept(const HttpServer::Request& request, const HttpServer::Reply& reply);
 
  private:
-  void ask_leader(const std::string& target, const HttpServer::Reply& reply);
-  [[nodiscard]] Page excuse(const std::string& reason) const;
+  void ask_leader(const HttpServer::Request& asked, const HttpServer::Reply& reply);
+  [[nodiscard]] Page excuse(const HttpServer::Request& request, const std::string& reason) const;
 
   const kubeapi::LeaseDriver& lease_;
   Settings settings_;

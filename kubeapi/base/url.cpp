@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 
+#include <algorithm>
 #include <memory>
 
 namespace kubeapi {
@@ -31,6 +32,14 @@ std::string url_encode(std::string_view text) {
   const std::unique_ptr<char, void (*)(void*)> encoded(
       curl_easy_escape(nullptr, std::string(text).c_str(), static_cast<int>(text.size())), curl_free);
   return encoded.get();
+}
+
+std::string url_decode(std::string text) {
+  std::ranges::replace(text, '+', ' ');
+  int size = 0;
+  const std::unique_ptr<char, void (*)(void*)> decoded(
+      curl_easy_unescape(nullptr, text.c_str(), static_cast<int>(text.size()), &size), curl_free);
+  return {decoded.get(), static_cast<std::size_t>(size)};
 }
 
 }  // namespace kubeapi

@@ -24,4 +24,7 @@ struct Url {
 /// Escapes `text` for a URL's query.
 [[nodiscard]] std::string url_encode(std::string_view text);
 
+/// The reverse, for a key or a value of a query, in which a plus is a blank.
+[[nodiscard]] std::string url_decode(std::string text);
+
 }  // namespace kubeapi

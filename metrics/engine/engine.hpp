@@ -88,6 +88,13 @@ class Engine {
   }
   [[nodiscard]] const WorkloadReconciler& workloads() const { return workloads_; }
 
+  /// Empty unless all pods and the Nodes are watched.
+  [[nodiscard]] std::vector<NodeUses> node_uses() const {
+    const auto* meter = metering_.meter_of_cluster();
+    return meter != nullptr ? uses_by_node(inventory_.node_index(), *meter, billing_)
+                            : std::vector<NodeUses>();
+  }
+  [[nodiscard]] const Inventory& inventory() const { return inventory_; }
   Ledger& ledger() { return ledger_; }
   [[nodiscard]] const std::vector<Watch>& watches() const { return states_.watches(); }
 

@@ -103,6 +103,22 @@ void add_utilisation(Surroundings& cluster, const NodeIndex& node_index, const M
   }
 }
 
+std::vector<NodeUses> uses_by_node(const NodeIndex& node_index, const Meter& meter, const Billing& billing) {
+  std::vector<NodeUses> found;
+  const auto has_devices = [](const Node& node) { return !node.hardware->devices->offers.empty(); };
+  for (const auto& [id, load] : loads_of(node_index, meter, billing, has_devices)) {
+    const auto& hardware = *load.node->hardware;
+    auto& of_node = found.emplace_back(NodeUses{load.node->name, hardware.model});
+    Utilisation utilisation;
+    add_uses(utilisation, load);
+    for (const auto& [device, uses] : utilisation) {
+      for (const auto use : all<Use>)
+        of_node.devices[use] += hardware.devices->whole_devices({{device.first, uses[use]}});
+    }
+  }
+  return found;
+}
+
 Postings capacity_between(const NodeIndex& node_index, const Meter& meter, const Billing& billing, Time from,
                           Time until) {
   // Nodes that are alike and have existed for all of the time are added up first.

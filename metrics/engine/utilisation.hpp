@@ -29,6 +29,17 @@ struct Surroundings {
 /// Fills in `utilisation` and `free_nodes`. `meter` must be of all pods.
 void add_utilisation(Surroundings& cluster, const NodeIndex& node_index, const Meter& meter,
                      const Billing& billing);
+/// The uses of one node's accelerators, in whole devices.
+struct NodeUses {
+  Symbol node;
+  Symbol model;
+  Per<Use, double> devices{};
+};
+
+/// Of the nodes that have accelerators. `meter` must be of all pods.
+[[nodiscard]] std::vector<NodeUses> uses_by_node(const NodeIndex& node_index, const Meter& meter,
+                                                 const Billing& billing);
+
 /// What the nodes had in the time that `meter` is about to pass over.
 [[nodiscard]] Postings capacity_between(const NodeIndex& node_index, const Meter& meter,
                                         const Billing& billing, Time from, Time until);

@@ -74,7 +74,7 @@ bool LabelSelector::has_its_keys(const Labels& labels) const {
 }
 
 std::vector<std::string> state_words() {
-  std::vector<std::string> words{"stuck", "waiting"};
+  std::vector<std::string> words{"stuck", "waiting", "deleted"};
   for (const auto state : all<JobState>) words.emplace_back(name(state));
   return words;
 }
@@ -82,7 +82,9 @@ std::vector<std::string> state_words() {
 bool JobFilter::matches_but_for_labels(const JobSummary& summary, Time now) const {
   const auto is_in = [&](const std::string& state) {
     if (state == "stuck") return is_stuck(summary.present(), now);
-    return state == "waiting" ? summary.present().waiting() != nullptr : state == name(summary.state);
+    if (state == "deleted") return summary.deleted;
+    if (state == "waiting") return summary.present().waiting() != nullptr;
+    return state == name(summary.state) && (!summary.deleted || is_finished(summary.state));
   };
   return summary.last_event() >= since && (!until || summary.last_event() <= until) &&
          (node.empty() || summary.any_failure_has(&PodFailure::node, node)) &&

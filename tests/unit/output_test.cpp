@@ -8,7 +8,7 @@
 
 #include "exporter/render/html.hpp"
 #include "exporter/render/text.hpp"
-#include "exporter/web/status_page.hpp"
+#include "exporter/web/job_list.hpp"
 #include "kubeapi/base/file.hpp"
 #include "metrics/exposition/exposition.hpp"
 #include "tests/unit/examples.hpp"
@@ -146,23 +146,43 @@ TEST_CASE("text from the cluster stays text in metrics, terminals and the page")
   CHECK(exporter::text_table({{"é", "b"}, {"\t", ""}}) == "é      b\n\\x09   -\n");
   CHECK(exporter::printable_lines("a\x1b\n") == "a\uFFFD\n");
   CHECK(exporter::printable_json("\"\xc2\x9b\"\n") == "\"\\u009b\"\n");
-  SelfReport self;
-  self.leader = true;
-  CHECK(mentions(exporter::status_page(snapshot, self, "a/b"), "a&quot;} 1\\x0aforged&lt;script&gt;"));
+  CHECK(exporter::html::link(reason, "<b>").html ==
+        R"(<a href="a&quot;} 1\x0aforged&lt;script&gt;\x1b[2J\">&lt;b&gt;</a>)");
+  CHECK(exporter::html::quotation("a<\nb\x1b\n").html == "<blockquote>a&lt;\nb\\x1b</blockquote>");
 }
 
-TEST_CASE("the status page is bounded, and leads with the job that holds most") {
-  Snapshot snapshot;
-  for (int i = 1; i <= 500; ++i) {
-    snapshot.live_jobs.jobs.push_back(
-        report_of(job_in(JobState::running, fmt::format("job-{}", i)), "Missing", i));
+TEST_CASE("a list keeps the first of many jobs: those that hold most, or in a column's order") {
+  const auto first_two = [](const std::string& sort) {
+    exporter::site::FirstJobs jobs(2, sort, new_year);
+    for (int i = 1; i <= 1'200; ++i) {
+      const auto job = job_in(JobState::running, fmt::format("job-{}", i));
+      jobs.add({.job = job, .report = report_of(job, "Missing", i * 7 % 1'201)});
+    }
+    CHECK(jobs.total() == 1'200);
+    return exporter::joined(jobs.sorted(), " ", [](const JobSummary& one) { return one.job.name; });
+  };
+  CHECK(first_two("") == "job-343 job-686");
+  CHECK(first_two("holds") == "job-858 job-515");
+  CHECK(first_two("-name") == "job-999 job-998");
+  CHECK(mentions(failure_of<exporter::UsageError>([&] { first_two("colour"); }), "sort"));
+}
+
+TEST_CASE("a query is read as a form sends it, and one that makes no sense names its cause") {
+  constexpr std::array<std::string_view, 3> keys{"q", "user", "page"};
+  const exporter::Query query("q=+a%26b+c&user=&page=2", keys);
+  CHECK(query["q"] == "a&b c");
+  CHECK(query.number("page", 5) == 2);
+  CHECK(query.with({{"page", ""}, {"user", "\"ada\""}}) == "?q=a%26b%20c&user=%22ada%22");
+  for (const auto& [text, cause] : {std::pair{"colour=red", "takes no \"colour\""},
+                                    {"q=a&q=b", "q is given twice"},
+                                    {"page=0", "from 1 to 5"},
+                                    {"page=2x", "from 1 to 5"},
+                                    {"page=99999999999999999999999", "from 1 to 5"}}) {
+    const auto read = [&keys, given = text] {
+      static_cast<void>(exporter::Query(given, keys).number("page", 5));
+    };
+    CHECK(mentions(failure_of<exporter::UsageError>(read), cause));
   }
-  SelfReport self;
-  self.leader = true;
-  const auto page = exporter::status_page(snapshot, self, "a/b");
-  CHECK(occurrences(page, ">job-") == exporter::html::max_rows);
-  CHECK(page.find(">job-") == page.find(">job-500<"));
-  CHECK(mentions(page, "and 475 more"));
 }
 
 TEST_CASE("held time keeps the labels that it was stored with") {

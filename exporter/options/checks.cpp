@@ -1,10 +1,12 @@
 // Checks of values that several flags share.
 
-#include "exporter/options/flags.hpp"
+#include "exporter/options/checks.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+
+#include <CLI/StringTools.hpp>
 
 #include "json/number.hpp"
 

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace exporter {
+
+/// The query of a URL. A key with an empty value, as a form sends it, is as if it were absent.
+class Query {
+ public:
+  using Changes = std::initializer_list<std::pair<std::string, std::string>>;
+
+  Query() = default;
+  /// Throws `UsageError` at a key that is not `known`, or that comes twice.
+  Query(std::string_view text, std::span<const std::string_view> known);
+
+  /// Empty for a key that is absent.
+  [[nodiscard]] std::string operator[](std::string_view key) const;
+  /// From 1 to `most`, and 1 if the key is absent. Throws `UsageError`.
+  [[nodiscard]] std::size_t number(std::string_view key, std::size_t most) const;
+  /// The query with other values, and its question mark. Empty if no value is left.
+  [[nodiscard]] std::string with(Changes changes) const;
+
+ private:
+  std::map<std::string, std::string, std::less<>> values_;
+};
+
+}  // namespace exporter
