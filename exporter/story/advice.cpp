@@ -1,9 +1,12 @@
 #include "exporter/story/story.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <string>
 
+#include "metrics/cluster/room.hpp"
 #include "metrics/kinds/fields.hpp"
 #include "metrics/kinds/readers.hpp"
 
@@ -43,7 +46,7 @@ struct Telltale {
 };
 
 // clang-format off
-constexpr std::array<Telltale, 17> telltales{{
+constexpr std::array<Telltale, 20> telltales{{
   {"Error",           "out of memory",           "GpuOutOfMemory"},
   {"Evicted",         "ephemeral",               "DiskFull"},
   {"Evicted",         "Usage of EmptyDir",       "DiskFull"},
@@ -51,6 +54,7 @@ constexpr std::array<Telltale, 17> telltales{{
   {"Evicted",         "low on resource: memory", "NodeLowOnMemory"},
   {"QuotaExceeded",   "must specify",            "QuotaNeedsRequests"},
   {"AdmissionDenied", "failed calling webhook",  "WebhookDown"},
+  {"AdmissionDenied", "expected 1 leader pod",   "TwoLeaders"},
   {"ErrImagePull",    "no space left",           "PullFailed"},
   {"ErrImagePull",    "oo Many Requests",        "PullFailed"},
   {"ErrImagePull",    "toomanyrequests",         "PullFailed"},
@@ -60,6 +64,8 @@ constexpr std::array<Telltale, 17> telltales{{
   {"Unschedulable",   "volumeclaim",             "VolumeNotUsable"},
   {"Unschedulable",   "volume node affinity",    "VolumeNotUsable"},
   {"Unschedulable",   "PersistentVolume's node", "VolumeNotUsable"},
+  {"Unschedulable",   "allocate all claims",     "ClaimsNotAllocated"},
+  {"Unschedulable",   "Insufficient",            "NothingFree"},
   {"FailedPrepareDynamicResources", "is not allowed to use ResourceClaim", "ClaimNotReserved"},
 }};
 // clang-format on
@@ -100,13 +106,6 @@ std::string_view for_reason(std::string_view reason, std::string_view message,
   return found.empty() ? advice("Reason", reason) : found;
 }
 
-const PodFailure* last_failure_of(const std::string& pod_name, const JobView& view) {
-  const auto pod = std::ranges::find(view.pods, pod_name, &Pod::name);
-  if (pod == view.pods.end() || !(*pod)->problem) return nullptr;
-  const auto& failure = (*pod)->problem->failure ? (*pod)->problem->failure : (*pod)->problem->earlier;
-  return failure ? &*failure : nullptr;
-}
-
 bool was_killed_by_a_probe(const PodFailure& failure, const std::vector<Moment>& moments) {
   return std::ranges::any_of(moments, [&](const Moment& one) {
     const auto& text = one.event.message;
@@ -124,14 +123,15 @@ std::string_view for_the_end(const PodFailure& failure, const JobView& view, con
     return oom->memory_limit.empty() ? situation("NoMemoryLimit") : "";
   if (failure.cause == Cause::evicted) return for_message("Evicted", failure.message);
   if (failure.cause != Cause::exit_code && failure.cause != Cause::backoff_limit) return {};
-  return was_killed_by_a_probe(failure, moments) ? situation("KilledByProbe")
-                                                 : for_message("Error", failure.message);
+  if (was_killed_by_a_probe(failure, moments)) return situation("KilledByProbe");
+  const auto found = for_message("Error", failure.message);
+  return found.empty() && failure.exit_code == 128 + 9 ? situation("Killed") : found;
 }
 
 std::string_view for_failure(const PodFailure& failure, const JobView& view,
                              const std::vector<Moment>& moments, bool node_is_suspect) {
   auto found = for_the_end(failure, view, failure.pod, moments);
-  if (found.empty() && failure.cause == Cause::exit_code && node_is_suspect) found = situation("SuspectNode");
+  if (failure.cause == Cause::exit_code && node_is_suspect) found = situation("SuspectNode");
   return found.empty() ? advice("Cause", name(failure.cause)) : found;
 }
 
@@ -155,11 +155,26 @@ std::string_view for_problem(const JobReport& report, const JobView& view,
     if (failure->preempted) return situation("Preempted");
     if (const auto found = for_the_end(*failure, view, problem->pod, moments); !found.empty()) return found;
   }
-  if (*problem->reason == "Unschedulable" && report.accelerators_held() > 0 &&
-      for_message("Unschedulable", problem->message).empty())
-    return situation("PartlyPlaced");
   const auto found = for_reason(*problem->reason, problem->message, moments);
+  if (report.accelerators_held() > 0 &&
+      (found == advice("Reason", "Unschedulable") || found == situation("NothingFree")))
+    return situation("PartlyPlaced");
   return found.empty() ? advice("Problem", name(kind)) : found;
+}
+
+/// Whether the job's pods need each other, and the lack of one could explain the failure.
+bool may_have_missed_peers(const PodFailure& failure, const JobView& view) {
+  const auto culprit = std::ranges::find(view.pods, failure.pod, &Pod::name);
+  return (failure.cause == Cause::exit_code || failure.cause == Cause::backoff_limit) &&
+         view.shape->required() > 1 && !works_in_turns(*view.shape) &&
+         (culprit == view.pods.end() || may_have_crashed_for_a_peer(**culprit));
+}
+
+/// Whether the job is short of a pod that has exited, and that nothing is replacing.
+bool is_left_failed(const Problem& problem, const JobView& view) {
+  const auto pod = std::ranges::find(view.pods, problem.pod, &Pod::name);
+  return (*problem.reason == "Error" || *problem.reason == "OOMKilled") && pod != view.pods.end() &&
+         (*pod)->finished() && !(*pod)->terminating;
 }
 
 std::string_view for_waiting(const Waiting& waiting) {
@@ -170,42 +185,59 @@ std::string_view for_waiting(const Waiting& waiting) {
 
 }  // namespace
 
+const PodFailure* last_failure_of(const std::string& pod_name, const JobView& view) {
+  const auto pod = std::ranges::find(view.pods, pod_name, &Pod::name);
+  if (pod == view.pods.end() || !(*pod)->problem) return nullptr;
+  const auto& failure = (*pod)->problem->failure ? (*pod)->problem->failure : (*pod)->problem->earlier;
+  return failure ? &*failure : nullptr;
+}
+
 const PodFailure* oom_of(const std::string& pod_name, const JobView& view) {
   const auto* failure = last_failure_of(pod_name, view);
   return failure != nullptr && failure->cause == Cause::oom ? failure : nullptr;
 }
 
-const TimelineEvent* trouble_before_timeout(const JobSummary& summary, const JobView& view,
-                                            const std::vector<Moment>& moments) {
+const TimelineEvent* trouble_at_the_start(const JobSummary& summary, const JobView& view,
+                                          const std::vector<Moment>& moments) {
   const auto problems = summary.present().problems();
+  const auto& failure = summary.failure;
   const auto never_ran = [](const Pod* pod) { return !pod->started; };
-  const bool timed_out = summary.failure
-                             ? summary.failure->cause == Cause::deadline &&
-                                   (view.pods.empty() || std::ranges::any_of(view.pods, never_ran))
-                             : !problems.empty() && (*problems.front().reason == "PodsReadyTimeout" ||
-                                                     *problems.front().reason == "Deactivated");
-  const auto first = std::ranges::find_if(moments, [](const Moment& one) {
-    return !one.passed && !reason_of(one.event).empty() && !advice("Reason", reason_of(one.event)).empty();
+  const bool some_never_ran = view.pods.empty() || std::ranges::any_of(view.pods, never_ran);
+  const bool timed_out = failure ? failure->cause == Cause::deadline && some_never_ran
+                                 : !problems.empty() && (*problems.front().reason == "PodsReadyTimeout" ||
+                                                         *problems.front().reason == "Deactivated");
+  const bool gave_up = failure && some_never_ran && may_have_missed_peers(*failure, view);
+  const auto first = std::ranges::find_if(moments, [&](const Moment& one) {
+    const auto reason = reason_of(one.event);
+    const bool of_a_peer =
+        gave_up && one.event.name != failure->pod && reason != "CrashLoopBackOff" && reason != "Unhealthy";
+    return (timed_out || of_a_peer) && !one.passed && !reason.empty() && !advice("Reason", reason).empty();
   });
-  return timed_out && first != moments.end() ? &first->event : nullptr;
+  return first != moments.end() ? &first->event : nullptr;
 }
 
 std::string advice_for(const JobSummary& summary, const JobView& view, const std::vector<Moment>& moments,
                        bool node_is_suspect) {
   const auto& report = summary.present();
   const auto problems = report.problems();
-  // More time does not help a job that could not start.
-  const auto* trouble = trouble_before_timeout(summary, view, moments);
-  std::string text(trouble != nullptr  ? for_reason(reason_of(*trouble), trouble->message, moments)
-                   : summary.failure   ? for_failure(*summary.failure, view, moments, node_is_suspect)
-                   : !problems.empty() ? for_problem(report, view, moments)
-                   : report.waiting() != nullptr ? for_waiting(*report.waiting())
-                                                 : "");
-  if (summary.failure && !problems.empty())
-    text.append(". ").append(advice("Problem", name(problems.front().kind)));
-  if (trouble != nullptr && !summary.failure && *problems.front().reason == "Deactivated")
-    text.append(". ").append(advice("Reason", "Deactivated"));
-  return text;
+  std::vector<std::string_view> parts;
+  // Neither more time nor another program helps a job that could not start.
+  if (const auto* trouble = trouble_at_the_start(summary, view, moments)) {
+    if (summary.failure && summary.failure->cause != Cause::deadline)
+      parts.push_back(situation("PeersNeverStarted"));
+    parts.push_back(for_reason(reason_of(*trouble), trouble->message, moments));
+    if (!summary.failure && *problems.front().reason == "Deactivated")
+      parts.push_back(advice("Reason", "Deactivated"));
+  } else if (summary.failure) {
+    parts.push_back(for_failure(*summary.failure, view, moments, node_is_suspect));
+  } else if (!problems.empty()) {
+    parts.push_back(for_problem(report, view, moments));
+    if (is_left_failed(problems.front(), view)) parts.push_back(situation("NotReplaced"));
+  } else if (report.waiting() != nullptr) {
+    parts.push_back(for_waiting(*report.waiting()));
+  }
+  if (summary.failure && !problems.empty()) parts.push_back(advice("Problem", name(problems.front().kind)));
+  return fmt::format("{}", fmt::join(parts, ". "));
 }
 
 }  // namespace exporter

@@ -12,24 +12,21 @@ namespace {
 
 using namespace metrics;
 
-/// The latest replica that was replaced or restarted long after the oldest of its running peers started. Null
-/// if there is none, and in a job whose replicas may come and go.
-const Pod* latecomer(const JobView& view) {
-  const Pod* oldest = nullptr;
+/// A replica that was created long after a peer started, where `latecomer` allows for that. Null if there is
+/// none.
+const Pod* newcomer(const JobView& view) {
+  Stamp first;
   const Pod* latest = nullptr;
   for (const auto* pod : view.pods) {
     const auto* role = view.shape->find(pod->role);
-    if (!pod->runs || !pod->started || role == nullptr || role->helper || role->required < role->replicas ||
+    if (!pod->runs || !pod->started || role == nullptr || role->helper || role->autoscaled ||
         role->completions > role->replicas)
       continue;
-    if (oldest == nullptr || pod->started < oldest->started) oldest = pod;
-    if (latest == nullptr || std::tie(pod->started, pod->name) > std::tie(latest->started, latest->name))
+    first = std::min(first.or_else(pod->started), pod->started);
+    if (latest == nullptr || std::tie(pod->created, pod->name) > std::tie(latest->created, latest->name))
       latest = pod;
   }
-  if (latest == nullptr) return nullptr;
-  // A pod that was only slow to start was waited for.
-  const auto came = latest->container_restarts > 0 ? latest->started : latest->created;
-  return *came > *oldest->started + std::chrono::minutes(10) ? latest : nullptr;
+  return latest != nullptr && *latest->created > *first + std::chrono::minutes(10) ? latest : nullptr;
 }
 
 /// The running replica whose container crashed last. Null if none has.
@@ -70,6 +67,24 @@ std::string about_replicas(const JobReport& report, const JobView& view) {
 
 }  // namespace
 
+const Pod* latecomer(const JobView& view) {
+  const Pod* oldest = nullptr;
+  const Pod* latest = nullptr;
+  for (const auto* pod : view.pods) {
+    const auto* role = view.shape->find(pod->role);
+    if (!pod->runs || !pod->started || role == nullptr || role->helper || role->required < role->replicas ||
+        role->completions > role->replicas)
+      continue;
+    if (oldest == nullptr || pod->started < oldest->started) oldest = pod;
+    if (latest == nullptr || std::tie(pod->started, pod->name) > std::tie(latest->started, latest->name))
+      latest = pod;
+  }
+  if (latest == nullptr) return nullptr;
+  // A pod that was only slow to start was waited for.
+  const auto came = latest->container_restarts > 0 ? latest->started : latest->created;
+  return *came > *oldest->started + std::chrono::minutes(10) ? latest : nullptr;
+}
+
 std::vector<std::string> health_of(const JobSummary& summary, const JobView& view,
                                    const std::vector<Moment>& moments, Time as_of) {
   std::vector<std::string> lines;
@@ -81,6 +96,10 @@ std::vector<std::string> health_of(const JobSummary& summary, const JobView& vie
   } else if (const auto* pod = last_restarted(view)) {
     lines.push_back(fmt::format("Pod {} crashed with exit code {}, and has run again since {}.", pod->name,
                                 pod->problem->earlier->exit_code_text(), json::time_text(*pod->started)));
+  } else if (const auto* added = newcomer(view)) {
+    lines.push_back(fmt::format(
+        "Pod {} was created at {}, long after its peers, so it was added or replaces one that is gone.",
+        added->name, json::time_text(*added->created)));
   }
   if (const auto* warning = warning_since_start(view, moments))
     lines.push_back(fmt::format("Since its replicas started, {} {} has reported {}.", warning->kind,

@@ -107,6 +107,14 @@ class Narrator {
                : "Its container went past its limit of " + *failure->memory_limit + " of main memory");
   }
 
+  /// The pod that the peer has replaced is gone, so only the peer's age tells of its loss.
+  void tell_replaced_peer(const Problem& problem) {
+    const auto* peer = *problem.reason == "Error" ? latecomer(view_) : nullptr;
+    if (peer == nullptr || abs(*peer->started - *problem.since) > std::chrono::minutes(5)) return;
+    detail(fmt::format("Pod {} started again at about that time, so this one may have died of losing it",
+                       peer->name));
+  }
+
   [[nodiscard]] bool is_suspect(const PodFailure& failure) const {
     return findings_.node_book && may_be_the_nodes(failure.cause) &&
            std::ranges::count(suspects(*findings_.node_book, now_), failure.node, &Suspect::node) > 0;
@@ -168,7 +176,9 @@ class Narrator {
     }
     const Problem* previous = nullptr;
     for (const auto& problem : report_.problems()) {
-      heading(name(problem.kind), Tone::bad, *problem.reason, problem_meanings[problem.kind]);
+      const bool again = problem.kind == ProblemKind::not_starting && summary_.state == JobState::restarting;
+      heading(name(problem.kind), Tone::bad, *problem.reason,
+              again ? "it has not started again" : problem_meanings[problem.kind]);
       if (*problem.reason == "MissingContainer")
         detail(fmt::format("Its main container must be called {}", framework_of(job_.kind)));
       if (!problem.detail.empty()) detail(problem.detail);
@@ -177,11 +187,15 @@ class Narrator {
               (problem.container.empty() ? "" : ", container " + *problem.container) +
                   (problem.since ? ", for " + age_text(*problem.since, now_) : ""));
         tell_memory_limit(problem.pod);
+        tell_replaced_peer(problem);
+        if (const auto* failure = last_failure_of(problem.pod, view_);
+            failure != nullptr && failure->preempted)
+          detail("It was preempted");
         quote_if_new(problem.message);
       }
       previous = &problem;
     }
-    if (const auto* trouble = trouble_before_timeout(summary_, view_, moments_))
+    if (const auto* trouble = trouble_at_the_start(summary_, view_, moments_))
       detail(fmt::format("Its pods had not all started by then. The first trouble was {}, of {} {}",
                          trouble->reason, trouble->kind, trouble->name));
     if (report_.waiting() == nullptr && previous == nullptr && !summary_.failure) tell_calm();

@@ -28,6 +28,10 @@ struct ReplicaGroup {
 /// The groups that are not well come first.
 [[nodiscard]] std::vector<ReplicaGroup> group_replicas(const metrics::JobView& view);
 
+/// The latest replica that was replaced or restarted long after the oldest of its running peers started. Null
+/// if there is none, and in a job whose replicas may come and go.
+[[nodiscard]] const metrics::Pod* latecomer(const metrics::JobView& view);
+
 /// The job and its descendants, with the pods that only its Events still name.
 [[nodiscard]] std::set<metrics::Uid> family_of(const metrics::JobSummary& summary, const Findings& findings);
 
@@ -47,17 +51,21 @@ struct Moment {
 [[nodiscard]] std::string advice_for(const metrics::JobSummary& summary, const metrics::JobView& view,
                                      const std::vector<Moment>& moments, bool node_is_suspect);
 
-/// If the job has run out of time, the first lasting trouble that kept its pods from starting. Otherwise
-/// null.
-[[nodiscard]] const TimelineEvent* trouble_before_timeout(const metrics::JobSummary& summary,
-                                                          const metrics::JobView& view,
-                                                          const std::vector<Moment>& moments);
+/// If the job has run out of time or of retries before all its pods started, the first lasting trouble that
+/// held them back. Otherwise null.
+[[nodiscard]] const TimelineEvent* trouble_at_the_start(const metrics::JobSummary& summary,
+                                                        const metrics::JobView& view,
+                                                        const std::vector<Moment>& moments);
 
 /// The sentences on a job that has no problem and does not wait. It is only called healthy if nothing about
 /// its replicas, its timeline or its deadline speaks against that.
 [[nodiscard]] std::vector<std::string> health_of(const metrics::JobSummary& summary,
                                                  const metrics::JobView& view,
                                                  const std::vector<Moment>& moments, metrics::Time as_of);
+
+/// The latest failure that the pod of that name shows; null if it shows none.
+[[nodiscard]] const metrics::PodFailure* last_failure_of(const std::string& pod_name,
+                                                         const metrics::JobView& view);
 
 /// The OOM kill that the pod of that name shows; null if it shows none.
 [[nodiscard]] const metrics::PodFailure* oom_of(const std::string& pod_name, const metrics::JobView& view);

@@ -91,6 +91,10 @@ void diagnose_short(const JobView& view, const ReplicaCounts& replicas, Diagnosi
   auto problem = shortfall(view.state == JobState::running ? ProblemKind::partial : ProblemKind::not_starting,
                            view, replicas);
   if (*problem.reason == "Unschedulable") problem = with_shortage(std::move(problem), shortage_of(view));
+  if (*problem.reason == "Missing" && !has_pods && view.gang != nullptr && view.gang->enqueued) {
+    problem.detail = "Its gang has passed its queue, and its operator has created no pod";
+    problem.situation = "NoPodsCreated";
+  }
   if (view.state == JobState::created && !job.reconciled && !has_pods) {
     problem.kind = ProblemKind::unreconciled;
     if (*problem.reason == "Missing") problem.reason = "NoStatus";
@@ -151,6 +155,8 @@ std::optional<Problem> lost_work(const JobView& view) {
     if (role != nullptr && role->helper && role->required == 0 && !pod->gone)
       submitted = std::max(submitted, pod->started);
   }
+  // A helper that has been replaced, or is gone, hides when the work began.
+  if (!view.shape->roles.empty()) submitted = view.job.submitted.or_else(submitted);
   const auto* head = first_pod(view, [&](const Pod& pod) {
     return submitted && pod.runs && pod.role == view.shape->roles.front().name && pod.started > submitted;
   });
@@ -226,6 +232,10 @@ void diagnose_finished(const JobView& view, Diagnosis& diagnosis) {
     auto& problem = diagnosis.problems.emplace_back(
         at_pod(ProblemKind::leftover_pods, view.state == JobState::failed ? "Failed" : "Succeeded", pod));
     problem.since = view.job.completed.or_else(view.job.state_since);
+    if (problem.since && *pod->created > *problem.since + std::chrono::seconds(30)) {
+      problem.detail = "Its pods have been created again since it finished";
+      problem.situation = "RunAgain";
+    }
   }
   if (const auto* pod =
           view.deleting() ? first_pod(view, [](const Pod& one) { return one.alive(); }) : nullptr) {

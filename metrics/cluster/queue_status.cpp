@@ -78,7 +78,8 @@ std::optional<Waiting> wait_of(const Pod& pod, const JobView& view) {
 /// A job without a gang waits for nodes if all its pods that have none do, and nothing else is wrong.
 QueueStatus without_gang(const JobView& view, const ReplicaCounts& replicas) {
   const auto* first = replicas.held_back;
-  const auto waiting = first != nullptr && !replicas.lacks_pods ? wait_of(*first, view) : std::nullopt;
+  const bool lacks_pods = replicas.lacks_pods && (view.warning == nullptr || !view.warning->follows_a_pod);
+  const auto waiting = first != nullptr && !lacks_pods ? wait_of(*first, view) : std::nullopt;
   const auto is_well = [&](const Pod* pod) {
     if (!pod->alive() || pod->terminating || pod->runs || pod->done || !pod->problem) return true;
     if (!pod->node.empty()) return problem_of({}, *pod, view).routine;

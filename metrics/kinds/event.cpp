@@ -47,6 +47,9 @@ Object read_event(const Source& source) {
                   fields::message(source, event["message"])};
   warning.job_namespace = fields::label(source.metadata["namespace"].text());
   warning.evicted_pod = std::move(evicted);
+  // JobSet's webhook says this to the followers of an exclusive placement.
+  warning.follows_a_pod =
+      contains(text, "follower pod node selector not set") || contains(text, "leader pod not yet scheduled");
   if (subject["kind"].text() != "Pod") {
     warning.reason = refusal_in(stated, text);
   } else if (std::ranges::count(pod_reasons, stated) > 0) {

@@ -66,6 +66,7 @@ void read_state(Job& job, json::Node status) {
   job.suspend_requested |= phase == "Suspending";
   job.shows_active = phase == "Running" || phase == "Initializing";
   job.started = json::timestamp(status["startTime"]);
+  if (application == "RUNNING") job.submitted = json::timestamp(status["rayJobInfo"]["startTime"]);
   job.reconciled = !phase.empty() || job.started;
   if (is_finished(job.state)) job.completed = job.state_since = json::timestamp(status["endTime"]);
   // `failed` also counts the failure that was not retried.

@@ -150,6 +150,8 @@ struct Job : Identity {
   Stamp deadline;
   /// When it was last resumed, or suspended if that is all that the status says.
   Stamp resumed;
+  /// When its leading replica took up the work, if the status says and the work is not over.
+  Stamp submitted;
   /// Restarts that the status counts by itself.
   std::uint32_t restarts = 0;
   JobState state = JobState::created;

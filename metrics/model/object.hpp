@@ -69,6 +69,8 @@ struct Warning {
   Rank rank = Rank::listed;
   /// The name of the pod, if this is a Normal Event that tells of its eviction.
   std::string evicted_pod{};
+  /// The refused pods are created once another pod has a node.
+  bool follows_a_pod = false;
   /// Of an Event.
   Symbol job_namespace{};
 };

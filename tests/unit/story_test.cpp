@@ -88,8 +88,9 @@ void check_timeline(const JobSummary& summary, const JobView& view, const Told& 
     }));
 }
 
-void check_story(const JobSummary& summary, const exporter::Findings& findings,
-                 const exporter::Options& options) {
+/// Returns the facts and the advice.
+std::string check_story(const JobSummary& summary, const exporter::Findings& findings,
+                        const exporter::Options& options) {
   const Told told(story_of(summary, findings, options));
   INFO(told.all);
   const auto& report = summary.present();
@@ -101,6 +102,7 @@ void check_story(const JobSummary& summary, const exporter::Findings& findings,
     CHECK_FALSE((told.says(pair.first) && mentions(told.advice, pair.second)));
   if (summary.report) check_table(report, told);
   check_timeline(summary, findings.view_of(summary), told);
+  return told.facts + told.advice;
 }
 
 std::string verdict_of(const JobReport& report) {
@@ -128,8 +130,9 @@ class BothViews {
       server.event(id, read_object(kind, object, {}), change);
   }
 
-  /// With `saving`, also checks that --save leaves out nothing that the verdict needs.
-  void check(bool saving) {
+  /// With `saving`, also checks that --save leaves out nothing that the verdict needs. Returns what the
+  /// command tells.
+  std::string check(bool saving) {
     std::vector<const exporter::SourceText*> sources;
     std::vector<std::string> texts;
     for (const auto& entry : objects_) {
@@ -137,11 +140,13 @@ class BothViews {
       texts.push_back(entry.second.json);
     }
     const auto findings = command_on(sources, texts);
-    for (const auto& summary : findings.jobs) check_story(summary, findings, options_);
+    std::string told;
+    for (const auto& summary : findings.jobs) told += check_story(summary, findings, options_);
     std::map<Uid, std::string> served;
     for (const auto& report : server.engine.live_jobs().jobs) served[report->job->uid] = verdict_of(*report);
     compare(findings, served);
     if (saving) compare(command_on(sources, redacted(sources)), served);
+    return told;
   }
 
   Watching server;
@@ -189,6 +194,26 @@ void check_recording(const Recording& story, json::Node truth) {
   }
 }
 
+void check_saved(json::Node list) {
+  std::vector<json::Node> objects;
+  Stamp latest = new_year;
+  for (const auto object : list["items"].items()) {
+    objects.push_back(object);
+    latest = std::max<Stamp>(latest, json::timestamp(object["metadata"]["creationTimestamp"]));
+  }
+  for (int round = 0; round < 2; ++round, std::ranges::reverse(objects)) {
+    BothViews views(*latest - new_year + 12h);
+    for (const auto object : objects) {
+      const auto* kind = find_kind(object["apiVersion"].text(), object["kind"].text());
+      if (kind != nullptr) views.apply(*kind, object, Change::added);
+      views.server.wait(500ms);
+    }
+    views.server.wait(35s);
+    const auto told = views.check(true);
+    for (const auto phrase : list["tells"].items()) CHECK_MESSAGE(mentions(told, phrase.text()), told);
+  }
+}
+
 }  // namespace
 
 TEST_CASE("stories: every moment of every recording agrees with itself, and with the server") {
@@ -196,25 +221,11 @@ TEST_CASE("stories: every moment of every recording agrees with itself, and with
 }
 
 TEST_CASE("stories: every saved situation does, in whichever order its objects arrive") {
-  for (const auto& file : std::filesystem::directory_iterator(TJE_SOURCE_DIR "/tests/fixtures/saved")) {
-    CAPTURE(file.path().stem().string());
-    json::read_documents(kubeapi::read_file(file.path()), [](json::Node list, std::size_t) {
-      std::vector<json::Node> objects;
-      Stamp latest = new_year;
-      for (const auto object : list["items"].items()) {
-        objects.push_back(object);
-        latest = std::max<Stamp>(latest, json::timestamp(object["metadata"]["creationTimestamp"]));
-      }
-      for (int round = 0; round < 2; ++round, std::ranges::reverse(objects)) {
-        BothViews views(*latest - new_year + 12h);
-        for (const auto object : objects) {
-          const auto* kind = find_kind(object["apiVersion"].text(), object["kind"].text());
-          if (kind != nullptr) views.apply(*kind, object, Change::added);
-          views.server.wait(500ms);
-        }
-        views.server.wait(35s);
-        views.check(true);
-      }
-    });
+  for (const std::string folder : {"saved", "reports"}) {
+    for (const auto& file : std::filesystem::directory_iterator(TJE_SOURCE_DIR "/tests/fixtures/" + folder)) {
+      CAPTURE(file.path().stem().string());
+      json::read_documents(kubeapi::read_file(file.path()),
+                           [](json::Node list, std::size_t) { check_saved(list); });
+    }
   }
 }
