@@ -21,10 +21,8 @@ from testbed.book import (
     month_of,
 )
 from testbed.control_plane import ControlPlane
-from testbed.exporter import OPTIMISED
 from testbed.nodes import A100, H100
-from testbed.processes import run as run_program
-from tests.bench.measure import report
+from tests.bench.measure import cost_of, report
 
 RING_SIZE = 8
 NAMESPACES, USERS = 200, 1_000
@@ -51,15 +49,12 @@ def rows_of(jobs: int, seed: int) -> Rows:
 
 def measure(what: str, book: Book, *flags: str | Path, target: tuple[int, int] | None = None) -> None:
     """Of one bill, whose total must be right if it has no filter."""
-    with tempfile.NamedTemporaryFile("r") as used:
-        command = (OPTIMISED, "report", f"--month={MONTH_NAME}", "-ojson", *flags)
-        bill = json.loads(run_program("time", "--format=%U %S %M", f"--output={used.name}", *command))
-        user, system, kib = map(float, used.read().split())
+    output, _, seconds, mib = cost_of("report", f"--month={MONTH_NAME}", "-ojson", *flags)
+    bill = json.loads(output)
     if not any(str(flag).startswith("--user") for flag in flags):
         hours = sum(book.months[MONTH].sums.values()) / 3600
         assert abs(bill["totals"][0]["hours"] - hours) < 0.001, bill["totals"]
     assert not any("not itemised" in note or "damaged" in note for note in bill["notes"]), bill["notes"]
-    seconds, mib = user + system, kib / 1024
     wanted = f"{target[0]} s, {target[1]} MiB" if target else ""
     met = not target or (seconds <= target[0] and mib <= target[1])
     report(f"{what}: {len(bill['rows']):,} lines", f"{seconds:.2f} s of CPU, {mib:.0f} MiB", wanted, met)
