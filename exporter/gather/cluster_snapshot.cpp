@@ -156,9 +156,8 @@ void ClusterSnapshot::add_entry(const metrics::JobSummary& entry) {
 }
 
 void ClusterSnapshot::note_refused(const std::string& what, bool hides_jobs) {
-  hides_jobs_ |= hides_jobs;
-  if (std::ranges::count(refused_, what) == 0)
-    refused_.insert(hides_jobs ? refused_.begin() : refused_.end(), what);
+  if (std::ranges::count(refused_, what) > 0) return;
+  refused_.insert(hides_jobs ? refused_.begin() + hiding_jobs_++ : refused_.end(), what);
 }
 
 void ClusterSnapshot::add_history(std::string_view file, const metrics::Symbol& job_namespace) {
@@ -180,11 +179,8 @@ void ClusterSnapshot::add_history(std::string_view file, const metrics::Symbol& 
 void ClusterSnapshot::add_ledger(metrics::LedgerState ledger) {
   for (const auto& entry : ledger.outbox.entries) add_entry(entry);
   for (const auto& incident : ledger.incidents) {
-    // An incident says nothing of the job's later state, and an update without a name changes no state.
-    auto update = update_of(incident);
-    const auto known = history_.find({update.job.job_namespace, incident.uid});
-    if (known != history_.end() && !known->second.job.name.empty()) update.job.name.clear();
-    add_entry(update);
+    const auto known = history_.find({incident.series.job_namespace, incident.uid});
+    add_entry(with_incident(known != history_.end() ? known->second : metrics::JobSummary(), incident));
   }
   ledger.book = {};
   ledger_ = std::move(ledger);

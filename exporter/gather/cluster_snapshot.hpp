@@ -140,9 +140,9 @@ class ClusterSnapshot {
   /// Of the jobs and workloads among them.
   std::set<metrics::Uid> live_uids_;
   metrics::NodeIndex nodes_;
-  /// Whatever hides jobs comes first.
+  /// The first `hiding_jobs_` are no mere evidence.
   std::vector<std::string> refused_;
-  bool hides_jobs_ = false;
+  std::ptrdiff_t hiding_jobs_ = 0;
   metrics::Stamp history_since_;
   std::map<metrics::Symbol, metrics::Stamp> full_histories_;
   std::set<metrics::Kind> seen_kinds_;

@@ -51,7 +51,7 @@ void add_owners(ClusterSnapshot& snapshot, Reader& reader, const Options& option
       plan.add(watch);
     } else if (watch.scope.covers(focus.job.job_namespace)) {
       watch.scope.only_namespace = focus.job.job_namespace;
-      const bool is_own = !focus.is_workload && kind.id == focus.job.kind;
+      const bool is_own = kind.id == focus.job.kind;
       const bool has_children =
           !focus.is_workload && std::ranges::count(kind_specs(), focus.job.kind, &KindSpec::child_of) > 0;
       // A kind that may only have a child of the job hides no job.

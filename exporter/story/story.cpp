@@ -61,8 +61,7 @@ class Narrator {
                       entered ? since(entered, " since ") : since(job.created, ", created "), tone});
     if (summary_.deleted) line("It has been deleted, and this is what was kept of it.");
     if (was_restored(summary_)) line("It was restored from a backup after it had ended.");
-    if (summary_.is_workload)
-      line("It is no training job that is counted, so it is judged by its pods with accelerators.");
+    if (summary_.is_workload) line("It is judged only by its pods that ask for accelerators.");
     if (const auto& earlier = findings_.failed_namesake; earlier && earlier->failure) {
       line(fmt::format("An earlier job of this name failed ({}){}. Its UID is {}.",
                        name(earlier->failure->cause), since(earlier->last_event(), " at "),

@@ -21,11 +21,8 @@ class JobLister {
     if (!search_.history_of.empty()) recall_history();
     for (const auto& entry : visit_.engine.ledger().state().outbox.entries) recall(entry);
     for (const auto& incident : visit_.engine.ledger().state().incidents) {
-      auto update = update_of(incident);
-      // An incident says nothing of the job's later state, and an update without a name changes no state.
-      if (past_.contains({incident.uid, incident.series.job_namespace})) update.job.name.clear();
-      recall(update,
-             {incident.uid, incident.series.kind, incident.series.job_namespace, incident.job_name, {}});
+      const auto job = update_of(incident).job;
+      if (search_.is_wanted(job)) past_[key_in_past(job)] = with_incident(past_[key_in_past(job)], incident);
     }
     recall_orphans();
     for (const auto& report : visit_.engine.live_jobs().jobs) list_job(report->job, report);
@@ -41,10 +38,9 @@ class JobLister {
  private:
   static WorkloadKey key_in_past(const Identity& job) { return {job.uid, job.job_namespace}; }
 
-  void recall(const JobSummary& update) { recall(update, update.job); }
-  void recall(const JobSummary& update, const Identity& job) {
-    if (!past_.contains(key_in_past(job)) && !search_.is_wanted(job)) return;
-    auto& entry = past_[key_in_past(job)];
+  void recall(const JobSummary& update) {
+    if (!search_.is_wanted(update.job)) return;
+    auto& entry = past_[key_in_past(update.job)];
     entry = updated(std::move(entry), update);
   }
 

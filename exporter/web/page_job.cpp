@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <sstream>
 
 #include "exporter/gather/one_job.hpp"
 #include "exporter/render/text.hpp"
@@ -79,6 +80,16 @@ std::string_view style_of(Tone tone) {
   return tone == Tone::bad ? "bad" : tone == Tone::good ? "good" : tone == Tone::pending ? "pending" : "";
 }
 
+/// The runbook is Markdown.
+Markup with_code_spans(const std::string& advice) {
+  Markup all;
+  std::istringstream input(advice);
+  bool is_code = false;
+  for (std::string part; std::getline(input, part, '`'); is_code = !is_code)
+    all += is_code ? element("kbd", part) : text(part);
+  return all;
+}
+
 /// `picture` comes before the table of replicas, else before whatever follows the verdict.
 Markup story_markup(const Story& story, Markup picture) {
   using Part = Passage::Part;
@@ -114,14 +125,16 @@ Markup story_markup(const Story& story, Markup picture) {
         break;
       case Part::line:
       case Part::detail:
-      case Part::advice:
         all += element("p", passage.text);
+        break;
+      case Part::advice:
+        all += element("p", with_code_spans(passage.text));
         break;
       case Part::quote:
         all += html::quotation(passage.text);
         break;
       case Part::moment:
-        rows.push_back({element("span", passage.cells.at(0), "whole"), element("span", lead, "whole"),
+        rows.push_back({element("span", passage.cells.at(0), "snug"), element("span", lead, "snug"),
                         text(passage.text)});
         break;
       case Part::replicas:
@@ -142,7 +155,7 @@ Markup related_links(const Visit& visit, const JobSummary& job, const metrics::J
   const auto& where = *job.job.job_namespace;
   auto links =
       html::link(visit.url("jobs", {{"namespace", where}, {"q", job.job.name}}), "Jobs of this name") +
-      html::link(visit.url("usage", {{"namespace", where}, {"by", "job"}}), "Usage of " + where);
+      html::link(visit.url("usage", {{"namespace", where}, {"by", "job"}}), "Hours by job in " + where);
   std::set<metrics::Symbol> nodes{job.failure ? job.failure->node : ""};
   for (const auto& problem : job.present().problems()) nodes.insert(problem.node);
   for (const auto* pod : view.pods) {

@@ -86,6 +86,15 @@ Markup blind_note(const Visit& visit) {
                            : element("p", "Faults are not known, since Nodes cannot be watched.", "bad");
 }
 
+std::string first_few(const std::set<std::string>& names) {
+  constexpr std::size_t few = 3;
+  return joined(
+             std::vector(names.begin(),
+                         std::next(names.begin(), static_cast<std::ptrdiff_t>(std::min(names.size(), few)))),
+             ", ") +
+         (names.size() > few ? " and more" : "");
+}
+
 Markup status_of(const NodeLine& line) {
   return element("b", line.status(), line.is_unwell() ? "bad" : "pending");
 }
@@ -117,7 +126,7 @@ Markup node_table(const Visit& visit, const NodeLines& lines, std::size_t most, 
   for (const auto* entry : std::span(sorted).first(std::min(sorted.size(), most))) {
     const auto& [node, line] = *entry;
     rows.push_back({element("b", visit.node_link(node)), status_of(line), text(joined(line.evidence, "; ")),
-                    text(metrics::hours_text(line.stalled, 1)), text(std::to_string(line.jobs.size()))});
+                    text(metrics::hours_text(line.stalled, 1)), text(first_few(line.jobs))});
   }
   const auto column = [&](const char* title, const char* by, bool is_figure) {
     return sorts ? visit.sortable(title, by, is_figure)
@@ -127,7 +136,7 @@ Markup node_table(const Visit& visit, const NodeLines& lines, std::size_t most, 
                       {"Status"},
                       {"Evidence"},
                       column("Hours lost", "stalled", true),
-                      column("Jobs hit", "jobs", true)},
+                      {"Latest jobs"}},
                      rows) +
          blind_note(visit);
 }
@@ -180,7 +189,8 @@ Content node_page(Visit& visit) {
     if (line->second.stalled > 0)
       items += element("li", metrics::hours_text(line->second.stalled, 1) +
                                  " accelerator-hours stood still after failures on it");
-    if (!line->second.jobs.empty()) items += element("li", "it has hit " + joined(line->second.jobs, ", "));
+    if (!line->second.jobs.empty())
+      items += element("li", "the latest jobs that it has hit: " + joined(line->second.jobs, ", "));
     body += element("p", status_of(line->second)) + element("ul", items);
     if (node != nullptr && !node->fault->message.empty()) body += html::quotation(node->fault->message);
     if (line->second.is_unwell() && node != nullptr && !node->cordoned)

@@ -136,11 +136,15 @@ Markup bill_cell(const Visit& visit, const Bill& bill, const Line& line, std::si
                     : html::link(visit.url("jobs", {{"q", value}}), value);
   }
   const auto named = metrics::Column::named(title);
+  // The line's other columns stay, so that its jobs add up to it.
+  auto by = bill.columns;
+  std::erase_if(by, [](const auto& one) { return one == "kind" || one == "uid" || one == "resource"; });
+  const auto with_jobs = joined(flags::entries({joined(by, ",") + ",namespace,job"}), ",");
   const auto narrowed = [&](const std::string& key, const std::string& to) {
     const auto day = metrics::parse_day(cell("day")) ? cell("day") : "";
     return html::link(visit.url_with({{"from", day.empty() ? visit.query["from"] : day},
                                       {"to", day.empty() ? visit.query["to"] : day},
-                                      {"by", "namespace,job"},
+                                      {"by", with_jobs},
                                       {"sort", ""},
                                       {"page", ""},
                                       {key, to}}),

@@ -1,5 +1,7 @@
 #include "metrics/ledger/incidents.hpp"
 
+#include "metrics/ledger/history.hpp"
+
 #include <algorithm>
 #include <numeric>
 #include <tuple>
@@ -29,6 +31,13 @@ JobSummary update_of(const Incident& incident) {
     update.failure = incident;
   }
   return update;
+}
+
+JobSummary with_incident(JobSummary entry, const Incident& incident) {
+  auto update = update_of(incident);
+  // An update without a name changes no state.
+  if (!entry.job.name.empty() && incident.type == IncidentType::interruption) update.job.name.clear();
+  return updated(std::move(entry), update);
 }
 
 Incident incident_of(const Identity& job, IncidentType type, PodFailure failure) {

@@ -156,6 +156,16 @@ TEST_CASE("a failure keeps the message of the interruption that it came of, when
   CHECK(entry.interruptions.at(0).message.empty());
 }
 
+TEST_CASE("the incidents of a job make it failed in either order, unless it has gone on since") {
+  const Incident failure{
+      {.at = new_year}, {"PyTorchJob", "team"}, Uid::of("one"), "one", IncidentType::failure};
+  auto interruption = failure;
+  interruption.type = IncidentType::interruption;
+  CHECK(with_incident(with_incident(JobSummary(), interruption), failure).state == JobState::failed);
+  CHECK(with_incident(with_incident(JobSummary(), failure), interruption).state == JobState::failed);
+  CHECK(with_incident(ended("one", JobState::succeeded, "team", 1s), failure).state == JobState::succeeded);
+}
+
 TEST_CASE("a long termination message is cut to its error") {
   const std::string error = "torch.OutOfMemoryError: CUDA out of memory.";
   const auto frames = fmt::format("Traceback\n{:x>300}\n  loss.backward()\n", "");
