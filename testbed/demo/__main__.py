@@ -115,7 +115,7 @@ def show_alert(prometheus: Prometheus) -> None:
 
 
 def introduce(exporter: Exporter, prometheus: Prometheus, kubeconfig: Path) -> None:
-    say(f"\n  Status page  {exporter.url}/\n  Metrics      {exporter.url}/metrics")
+    say(f"\n  Pages        {exporter.url}/\n  Metrics      {exporter.url}/metrics")
     say(f"  Graph        {prometheus.graph_link(GRAPH)}")
     say(f"  Alerts       {prometheus.url}/classic/alerts")
     say("\nTo try in another terminal:\n")
@@ -150,6 +150,7 @@ def main() -> None:
                 "--history",
                 "--cost-labels=team",
                 f"--cluster-name={CLUSTER}",
+                f"--prices={Path(__file__).with_name('prices.yaml')}",
             )
             exporter = Exporter(plane.folder, *flags, "--cause-delay=5s", port=port, command=[OPTIMISED])
             running.callback(exporter.stop)

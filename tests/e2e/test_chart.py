@@ -506,3 +506,14 @@ def test_the_values_of_an_earlier_release_still_render(release):
     values = yaml.safe_load((ROOT / f"tests/fixtures/values-{release}.yaml").read_text())
     values["prometheusRule"]["enabled"] = values["serviceMonitor"]["enabled"] = True
     assert len(rendered("PrometheusRule", **values)) == 1
+
+
+def test_prices_reach_the_pages_as_a_file_that_report_reads_too(tmp_path):
+    prices = {"currency": "USD", "prices": [{"model": "H100", "hour": 4.25, "from": "2020-01"}]}
+    [deployment], [config_map] = (rendered(kind, prices=prices) for kind in ("Deployment", "ConfigMap"))
+    pod = deployment["spec"]["template"]["spec"]
+    assert {"name": "prices", "configMap": {"name": config_map["metadata"]["name"]}} in pod["volumes"]
+    assert "--prices=/prices/prices.yaml" in pod["containers"][0]["args"]
+    (tmp_path / "prices.yaml").write_text(config_map["data"]["prices.yaml"])
+    saved = ROOT / "tests/fixtures/statements-format-2.yaml"
+    assert "(USD)" in command("report", saved, f"--prices={tmp_path}/prices.yaml", text=True).stdout

@@ -8,6 +8,7 @@ import yaml
 from testbed.monitoring import RULES
 from testbed.processes import ROOT
 from tests.e2e import test_failure_alerts
+from tests.e2e.chart import rendered
 from tests.e2e.promtool import expecting, firing, notification, promtool
 
 ALERTS = {
@@ -394,6 +395,35 @@ def test_the_page_for_a_large_job_names_its_problem_reason_and_node(tmp_path, ev
     )
     series = problem("1x17 stale 1x20") | problem("_x18 1 stale", "ErrImagePull") | held(64) | evidence
     promtool(tmp_path, series, alert_rule_test=[expected])
+
+
+@pytest.mark.parametrize(
+    ("info", "path"),
+    [
+        ({f'training_job_info{{{JOB},job_name="j",uid="12-ab"}}': "1x30"}, "/jobs/ml/12-ab"),
+        ({}, "/jobs?namespace=ml&q=j"),
+    ],
+)
+def test_an_alert_links_to_its_jobs_page(tmp_path, info, path):
+    [resource] = rendered(
+        "PrometheusRule", prometheusRule={"enabled": True, "pagesUrl": "https://example.com/training/"}
+    )
+    expected = notification(
+        LARGE,
+        20,
+        {
+            "job_namespace": "ml",
+            "framework": "pytorch",
+            "job_name": "j",
+            "severity": "critical",
+            "namespace": "ml",
+        },
+        summary="Training job ml/j holds 64 accelerators, and is stuck: partial (ImagePullBackOff).",
+        description="The job has had a problem for 10 minutes or more. It holds 64 of nvidia.com/gpu. "
+        "To see why, run: kubectl training explain -n ml j",
+        page_url=f"https://example.com/training{path}",
+    )
+    promtool(tmp_path, problem("1x30") | held(64) | info, resource["spec"], alert_rule_test=[expected])
 
 
 @pytest.mark.parametrize(

@@ -43,13 +43,16 @@ costLabels: []
 userKeys: []
 # The cluster's name on bills and in exports.
 clusterName: ""
+# Prices for the page /usage, in the shape of a price file. For example:
+#   {currency: USD, prices: [{model: H100, hour: 4.00}]}
+prices: {}
 # How many ConfigMaps of up to 1 MiB keep recent hours by job and day. The months' sums need none.
 usageConfigMaps: 8
 # A CronJob that exports the closed pages, and uploads them with rclone. The exporter itself gets no credentials.
 export:
   # An rclone path, such as bills:bucket/folder. Empty for no CronJob.
   destination: ""
-  # An image that has rclone.
+  # An image that has rclone. Empty for rclone's own, rclone/rclone:1.73.
   image: ""
   # A Secret whose keys become rclone's environment, such as RCLONE_CONFIG_BILLS_TYPE.
   secretName: ""
@@ -148,7 +151,7 @@ tls:
   selfSigned: true
 
 auth:
-  # With kubernetes, / and /metrics need a bearer token whose user may get that path. With none, they are open.
+  # With kubernetes, /metrics and the pages need a bearer token whose user may get /metrics or /. With none, they are open.
   mode: kubernetes
   # Who else is given that right, as RBAC subjects. The ServiceMonitor needs no entry.
   readers: []
@@ -186,6 +189,8 @@ prometheusRule:
   runbookUrl: ""
   # Where you serve Grafana. If set, the alerts about jobs get a dashboard_url.
   grafanaUrl: ""
+  # Where you serve the exporter's pages. If set, every alert gets a page_url: of its job, namespace or node.
+  pagesUrl: ""
   # By an alert's name: its own severity, and further labels and annotations. For example:
   #   TrainingJobStuck: {severity: info, labels: {team: ml}, annotations: {owner: platform}}
   alerts: {}

@@ -5,6 +5,10 @@
 {{- $volumes = prepend $volumes (dict "name" "tls" "secret" (dict "secretName" .)) -}}
 {{- $mounts = prepend $mounts (dict "name" "tls" "mountPath" "/tls" "readOnly" true) -}}
 {{- end -}}
+{{- if .Values.prices -}}
+{{- $volumes = append $volumes (dict "name" "prices" "configMap" (dict "name" (print (include "exporter.fullname" .) "-prices"))) -}}
+{{- $mounts = append $mounts (dict "name" "prices" "mountPath" "/prices" "readOnly" true) -}}
+{{- end -}}
 {{- /* By its pod's UID a restarted container takes its Lease back. At its address a standby asks the leader for pages. */ -}}
 {{- $env := list -}}
 {{- range $name, $field := dict "POD_UID" "metadata.uid" "POD_IP" "status.podIP" -}}
@@ -73,6 +77,9 @@ spec:
             - --usage-configmaps={{ int .Values.usageConfigMaps }}
             {{- with .Values.clusterName }}
             - {{ printf "--cluster-name=%s" . | quote }}
+            {{- end }}
+            {{- if .Values.prices }}
+            - --prices=/prices/prices.yaml
             {{- end }}
             {{- with .Values.userKeys }}
             - {{ printf "--user-keys=%s" (join "," .) | quote }}

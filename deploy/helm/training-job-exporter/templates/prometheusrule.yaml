@@ -48,6 +48,9 @@
 {{- else }}
 {{- $_ := unset $rule.annotations "dashboard_url" }}
 {{- end }}
+{{- with $values.pagesUrl }}
+{{- $_ := set $rule.annotations "page_url" (print (trimSuffix "/" .) ($.Files.Get "files/page-path.txt" | trim)) }}
+{{- end }}
 {{- with get $values.alerts $rule.alert }}
 {{- $_ := mergeOverwrite $rule.labels (default dict .labels) (pick . "severity") }}
 {{- $_ := mergeOverwrite $rule.annotations (default dict .annotations) }}
