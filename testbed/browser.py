@@ -70,6 +70,17 @@ class Browser(Process):
     def evaluate(self, expression: str) -> Any:
         return self.call("execute/sync", script=f"return {expression}", args=[])
 
+    def find(self, how: str, what: str) -> str:
+        """The first element that a WebDriver strategy such as `link text` finds."""
+        [element] = self.call("element", using=how, value=what).values()
+        return f"element/{element}"
+
+    def follow(self, words: str) -> None:
+        self.call(f"{self.find('link text', words)}/click")
+
+    def type(self, selector: str, keys: str) -> None:
+        self.call(f"{self.find('css selector', selector)}/value", text=keys)
+
     def picture(self) -> bytes:
         """A PNG of the whole page."""
         return base64.b64decode(self.devtools("Page.captureScreenshot", captureBeyondViewport=True)["data"])

@@ -146,16 +146,28 @@ class Pod(Stored):
             "Running", {"waiting": {"reason": "CrashLoopBackOff"}}, restartCount=restarts, lastState=last
         )
 
-    def exited(self, code: int, reason: str = "") -> Self:
+    def exited(self, code: int, reason: str = "", message: str = "") -> Self:
         now = ago()
         ended = {
             "exitCode": code,
             "reason": reason or ("Error" if code else "Completed"),
             "startedAt": self.started,
             "finishedAt": now,
+            "message": message,
         }
         self.ended = seconds_of(now)
         return self._report("Failed" if code else "Succeeded", {"terminated": ended})
+
+
+class LonePod(Pod):
+    """A pod that no job has made."""
+
+    def __init__(self, api: Api, namespace: str, metadata: Json, gpus: int, node: str) -> None:
+        self.gpus, self.ended = gpus, 0
+        Stored.__init__(
+            self, api, kinds.POD, namespace, metadata, pod_spec("main", gpus) | {"nodeName": node}
+        )
+        self.running()
 
 
 def notebook(api: Api, namespace: str, name: str, gpus: int, node: str = "gpu-1") -> Pod:
@@ -220,7 +232,7 @@ class Job(Stored):
         own["operator-name"] = (
             "mpi-operator" if self.kind == kinds.MPI else f"{self.kind.name.lower()}-controller"
         )
-        owner = self.reference
+        owner = self.reference | {"controller": True}
         if self.kind == kinds.MPI:
             own["job-role"] = own.pop("replica-type")
             if role == "launcher":

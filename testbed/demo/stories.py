@@ -4,8 +4,8 @@ import uuid
 from collections.abc import Callable
 
 from testbed import kinds
-from testbed.api import Api, Json
-from testbed.workloads import Job, Pod, Stored, TrainJob, notebook, pod_spec
+from testbed.api import Api
+from testbed.workloads import Job, LonePod, TrainJob, notebook
 
 ELASTIC = {"minReplicas": 2, "maxReplicas": 4}
 FAILING = "speech"
@@ -127,17 +127,6 @@ def forgotten_notebook(api: Api) -> Counts:
     """research/lab is a notebook and no job. It holds two GPUs, and is billed for them."""
     notebook(api, "research", "lab", gpus=2, node="gpu-12")
     return {}
-
-
-class LonePod(Pod):
-    """A pod that no job has made."""
-
-    def __init__(self, api: Api, namespace: str, metadata: Json, gpus: int, node: str) -> None:
-        self.gpus, self.ended = gpus, 0
-        Stored.__init__(
-            self, api, kinds.POD, namespace, metadata, pod_spec("main", gpus) | {"nodeName": node}
-        )
-        self.running()
 
 
 def workflow_step(api: Api) -> Counts:

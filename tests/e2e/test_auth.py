@@ -42,7 +42,24 @@ def test_only_a_valid_token_with_the_right_gets_in_until_it_is_revoked(team):
     ]
     assert team.exporter.get("/metrics").headers["WWW-Authenticate"] == "Bearer"
     assert [status(team, token) for token in ("made-up", stranger, scraper)] == [401, 403, 200]
-    assert status(team, scraper, "/") == 403
+    reader = team.account("reader")
+    allow(team, "reader", "/")
+    pages = {
+        "/": 200,
+        "/jobs": 200,
+        "/nodes": 200,
+        "/usage": 200,
+        "/usage.csv": 200,
+        "/jobs/a/b": 404,
+        "/nodes/a": 404,
+        "/other": 404,
+    }
+    for path, opened in pages.items():
+        assert (team.exporter.get(path).status, status(team, scraper, path), status(team, reader, path)) == (
+            401,
+            403,
+            opened,
+        )
     team.api.delete(f"/api/v1/namespaces/{team.namespace}/serviceaccounts/scraper")
     eventually(lambda: status(team, scraper), 401, seconds=60)
     assert scraper not in team.exporter.log

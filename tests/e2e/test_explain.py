@@ -91,13 +91,12 @@ def test_a_researcher_needs_only_the_rights_of_one_namespace_and_no_exporter(tea
     team.job("mine").run().pod("Master").waiting("ErrImagePull")
     flags = (f"--kubeconfig={team.plane.kubeconfig({'token': team.account()})}", "-n", team.namespace)
     status, story, notes = explain("mine", "--exit-code", *flags)
-    assert (status, notes.count("\n")) == (3, 2)
-    assert "you may not list: events" in notes
-    assert "training-job-history cannot be read" in notes
+    assert (status, notes.count("\n")) == (3, 1)
+    assert f"you may not list: ConfigMap {team.namespace}/training-job-history, " in notes
     assert "partial (ErrImagePull)" in story
     status, _, error = explain("theirs", *flags)
     assert status == 1
-    assert f"no training job theirs in namespace {team.namespace}" in error
+    assert f"theirs is not among what you may read in namespace {team.namespace}" in error
     team.job("mine", kinds.TENSORFLOW)
     assert "TFJob/mine" in explain("mine", *flags)[2]
     assert explain("tfjobs.kubeflow.org/mine", *flags)[1].startswith("TFJob")

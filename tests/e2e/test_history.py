@@ -60,6 +60,7 @@ def test_a_job_is_told_once_with_its_hours_across_a_crash_and_the_newest_namesak
     story = owner.ask("explain", "nightly", f"--save={tmp_path}/saved")
     assert "Pod nightly-master-0 on node gpu-3 failed first, with exit code 137" in story
     assert "It has been deleted" in story
+    team.expect_log(f"{team.namespace}/{NAME} is damaged")
     saved = json.loads(command("explain", "nightly", "-f", tmp_path / "saved", "-ojson").stdout)
     assert saved == owner.entries()[0]
 
@@ -69,7 +70,10 @@ def test_a_job_is_told_once_with_its_hours_across_a_crash_and_the_newest_namesak
         lambda: [(one["uid"], one["deleted"]) for one in owner.entries()],
         [(again.uid, True), (job.uid, True)],
     )
-    assert "It has succeeded." in owner.ask("explain", "nightly")
+    story = owner.ask("explain", "nightly")
+    assert "It has succeeded." in story
+    assert "An earlier job of this name failed (oom)" in story
+    assert "exit code 137" in owner.ask("explain", job.uid)
     assert [one["uid"] for one in owner.entries("--node=gpu-3", "--since=1h")] == [job.uid]
     assert owner.entries("--since=2100-01-01") == []
     stored = team.api.get(f"/api/v1/namespaces/{team.namespace}/configmaps/{NAME}")["binaryData"][

@@ -18,6 +18,12 @@ def test_a_clean_stop_hands_the_lease_over(team):
     team.expect(leader, created=1)
     assert (leads(leader), leads(standby), serves_job_series(standby)) == (1, 0, False)
     assert b">Leader<" in standby.get("/").data
+    passed_on = [standby.get(path) for path in ("/usage.csv", "/jobs?state=sleepy", "/nodes/%2e%2e")]
+    assert [(one.status, one.headers["Content-Type"].split(";")[0]) for one in passed_on] == [
+        (200, "text/csv"),
+        (400, "text/html"),
+        (404, "text/html"),
+    ]
     holder = team.api.get(team.lease)["spec"]["holderIdentity"]
 
     assert leader.stop(signal.SIGTERM) == 0

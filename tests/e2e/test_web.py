@@ -12,6 +12,7 @@ import urllib3
 from testbed.certificates import Authority
 from testbed.exporter import Scrape
 from testbed.processes import wait_for
+from tests.e2e.team import READ, STATE
 
 
 def connect(exporter):
@@ -106,3 +107,43 @@ def test_https_picks_up_a_renewed_certificate_and_survives_half_a_renewal_and_an
     shutil.copy(authority.expired(renewed), served.certificate)
     wait_for(lambda: name() == "second" and "served.crt has expired" in exporter.log, "a complaint")
     assert name() == "second"
+
+
+def test_a_query_that_makes_no_sense_names_its_cause_and_an_unknown_job_has_a_way_back(team):
+    exporter = team.start()
+    for path, code, cause in (
+        ("/jobs?colour=red", 400, "takes no &quot;colour&quot;"),
+        ("/jobs?state=sleepy", 400, "one of stuck, waiting"),
+        ("/jobs?namespace=..%2Fsecrets", 400, "namespace: "),
+        ("/jobs?page=0", 400, "from 1 to"),
+        ("/nodes?sort=<b>", 400, "&lt;b&gt;"),
+        ("/usage?from=yesterday", 400, "from: &quot;yesterday&quot; is not a day"),
+        ("/usage.csv?from=2027-02-02&to=2027-02-01", 400, "backwards"),
+        ("/usage?by=colour", 400, "is not one of namespace"),
+        (f"/jobs/{team.namespace}/00000000-0000-0000-0000-000000000000", 404, 'href="../../jobs"'),
+        ("/nodes/nowhere", 404, 'href="../nodes"'),
+    ):
+        answer = exporter.get(path)
+        assert (answer.status, cause in answer.data.decode()) == (code, True), path
+
+
+def test_a_listener_on_loopback_answers_only_to_a_loopback_name(team):
+    exporter = team.start()
+    own = ("localhost:9000", "LOCALHOST", "127.0.0.1", "[::1]:9000")
+    others = ("example.com", "localhost.example.com", "127.0.0.1.example.com", "example.com@localhost")
+    assert [exporter.get("/metrics", Host=host).status for host in own + others] == [200] * 4 + [421] * 4
+
+
+def test_broken_prices_and_a_forbidden_watch_are_named_and_stop_no_count(team, tmp_path):
+    team.grant("state", STATE)
+    team.grant("jobs", READ | {"resources": ["pytorchjobs"]})
+    (tmp_path / "prices.yaml").write_text("prices: [{hour: dear}]")
+    exporter = team.start(
+        f"--prices={tmp_path}/prices.yaml", kubeconfig=team.plane.kubeconfig({"token": team.account()})
+    )
+    team.job("one")
+    team.expect(created=1)
+    assert "the prices cannot be read" in exporter.get("/usage").data.decode()
+    assert exporter.get("/usage.csv").status == 503
+    page = exporter.get("/").data.decode()
+    assert ("cannot be watched" in page, "forbidden" in page, ">None.<" in page) == (True, True, False)
