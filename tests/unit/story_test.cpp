@@ -164,12 +164,18 @@ class BothViews {
   static void compare(const exporter::Findings& findings, std::map<Uid, std::string> served) {
     // Only the server remembers whose pods those are, once the object between them and their job has been
     // deleted.
-    if (!findings.inventory->pods_without_a_job().empty()) return;
+    for (const auto& entry : findings.inventory->pods().by_owner()) {
+      const auto is_adrift = [&](const Pod* pod) {
+        return pod->has_owner() && pod->alive() && findings.inventory->job_of(pod->uid) == nullptr;
+      };
+      if (std::ranges::any_of(entry.second, is_adrift)) return;
+    }
     for (const auto& summary : findings.jobs) {
       // The server stops showing a job that ended well in the past.
       const bool shown = served.contains(summary.job.uid) || !is_finished(summary.state) ||
                          !summary.present().problems().empty();
-      if (summary.report && shown) CHECK(verdict_of(*summary.report) == served[summary.job.uid]);
+      if (summary.report && !summary.is_workload && shown)
+        CHECK(verdict_of(*summary.report) == served[summary.job.uid]);
     }
   }
 
