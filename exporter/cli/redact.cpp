@@ -65,7 +65,7 @@ bool is_reference(std::string_view key) {
                          "podAntiAffinity",
                          "kubectl.kubernetes.io/last-applied-configuration"};
   return keys.contains(key) || key == "name" || key.ends_with("Name") || key.ends_with("Path") ||
-         key.ends_with("Policy") || key.ends_with("-topology");
+         key.ends_with("Policy") || key == "sizeLimit" || key.ends_with("-topology");
 }
 
 /// Whether the kubelet takes the end of a container's log for its termination message.
