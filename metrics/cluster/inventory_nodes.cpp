@@ -6,10 +6,10 @@ namespace metrics {
 
 bool Inventory::lose_with_node(Pod& pod) const {
   const auto deleted = node_index_.deleted_under(pod);
-  auto problem = deleted && pod.problem ? *pod.problem : PodProblem();
+  if (!deleted || !pod.started || pod.done) return false;
+  auto problem = pod.problem ? *pod.problem : PodProblem();
   // The pod garbage collector calls it a disruption.
-  const bool ended_before = problem.failure && (problem.failure->exit_code || problem.failure->at < deleted);
-  if (!deleted || !pod.started || pod.done || ended_before) return false;
+  if (problem.failure && (problem.failure->exit_code || problem.failure->at < deleted)) return false;
   problem.failure = {.cause = Cause::node,
                      .at = deleted,
                      .started = pod.started,
@@ -42,25 +42,22 @@ bool Inventory::blame_node(Pod& pod) const {
 /// Faults are rare and can come by the thousand, so one look at every pod serves all that have come since the
 /// last.
 std::unordered_set<Uid, UidHash> Inventory::take_changed() {
-  if (std::exchange(blamed_at_, node_index_.fault_revision()) != node_index_.fault_revision()) {
-    pods_.for_each([this](Pod& pod) {
-      const auto node = node_index_.entries().find(pod.node.id());
-      if (node == node_index_.entries().end()) return;
-      const bool lost = pod.runs && lose_with_node(pod);
-      if (lost || !node->second.last_faults.front().empty()) {
-        blame_node(pod);
-        mark_changed(pod);
-      }
-    });
-  }
-  if (std::exchange(equipped_at_, node_index_.hardware_revision()) != node_index_.hardware_revision()) {
-    pods_.for_each([this](Pod& pod) {
-      if (node_index_.equip(pod)) mark_changed(pod);
-    });
-  }
-  if (evictions_.take_changed()) {
-    pods_.for_each([this](Pod& pod) {
-      if (evictions_.explain(pod)) mark_changed(pod);
+  const bool faults = std::exchange(blamed_at_, node_index_.fault_revision()) != node_index_.fault_revision();
+  const bool hardware =
+      std::exchange(equipped_at_, node_index_.hardware_revision()) != node_index_.hardware_revision();
+  const bool evictions = evictions_.take_changed();
+  const auto meets_fault = [this](Pod& pod) {
+    const auto node = node_index_.entries().find(pod.node.id());
+    if (node == node_index_.entries().end()) return false;
+    const bool struck = (pod.runs && lose_with_node(pod)) || !node->second.last_faults.front().empty();
+    if (struck) blame_node(pod);
+    return struck;
+  };
+  if (faults || hardware || evictions) {
+    pods_.for_each([&](Pod& pod) {
+      if (faults && meets_fault(pod)) mark_changed(pod);
+      if (hardware && node_index_.equip(pod)) mark_changed(pod);
+      if (evictions && evictions_.explain(pod)) mark_changed(pod);
     });
   }
   for (const auto job : node_index_.room().take_due()) mark_changed(job);
