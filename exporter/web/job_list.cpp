@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "exporter/render/history_file.hpp"
+#include "metrics/ledger/cost.hpp"
 #include "metrics/ledger/incidents.hpp"
 
 namespace exporter::site {
@@ -74,6 +75,8 @@ class JobLister {
                                      JobSummary{job, known != nullptr ? known->state : JobState::running})
                         .first->second;
       entry.deleted = true;
+      const auto& ledger = visit_.engine.ledger().state();
+      if (const auto* record = ledger.record(job.series(), job.uid)) entry.time_held = time_held(record->cost).at(ledger.position_in(job.job_namespace));
       if (entry.user.empty()) entry.user = *pod.workload->user;
       auto& diagnosis = reports[key_in_past(job)].diagnosis;
       if (!diagnosis)

@@ -15,7 +15,7 @@ bool is_orphan(const Pod& pod, const Inventory& inventory, const JobWouldBeSeen&
 Shape shape_of_pods(Pods pods) {
   std::map<Symbol, std::vector<const Pod*>> by_role;
   for (const auto* pod : pods) by_role[pod->role].push_back(pod);
-  Shape shape{.any_role_decides = false};
+  Shape shape{.roles = {}, .any_role_decides = false};
   for (const auto& [role_name, members] : by_role) {
     const auto& first = *members.front();
     Role role{.name = role_name, .replicas = static_cast<std::int32_t>(members.size())};

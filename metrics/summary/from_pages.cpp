@@ -15,12 +15,12 @@ void complete_from_pages(std::span<JobSummary> entries, BookCopy& book, Time now
     since = std::min(since, entry.started.value_or(since));
   }
   // The time for which each namespace has rows that name no workload.
-  std::map<Symbol, Spans> not_itemised;
+  std::map<Symbol, Spans> unnamed;
   const auto take = [&](const Statement& statement) {
     for (const auto& [item, time] : statement.rows) {
       if (item.folding != Folding::none) {
         for (const auto& span : statement.metered)
-          add_span(not_itemised[item.folding < Folding::job_namespace ? item.job_namespace : Symbol()], span);
+          add_span(unnamed[item.folding < Folding::job_namespace ? item.job_namespace : Symbol()], span);
       }
       const auto found = wanted.find({item.workload, item.job_namespace});
       if (found == wanted.end()) continue;
@@ -36,7 +36,7 @@ void complete_from_pages(std::span<JobSummary> entries, BookCopy& book, Time now
     take(read_month(book, month, wants_pages, take).rest);
   for (auto& entry : entries) {
     const auto is_cut = [&](const Symbol& where) {
-      return !within(not_itemised[where], {{entry.started.value_or(now), now}}).empty();
+      return !within(unnamed[where], {{entry.started.value_or(now), now}}).empty();
     };
     if (entry.is_workload && (is_cut(entry.job.job_namespace) || is_cut({}))) entry.time_held.clear();
     entry.needs_pages = false;
