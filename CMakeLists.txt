@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 project(training-job-exporter VERSION 0.4.0 LANGUAGES C CXX
-        DESCRIPTION "Prometheus exporter for Kubeflow training jobs")
+        DESCRIPTION "A Prometheus exporter that counts training jobs exactly once, and tells why they are stuck and what they cost.")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -9,7 +9,7 @@ compile_by_folder(exporter)
 # GCC takes a source that is included for a header, and warns of the private types in this one's coroutines.
 set_source_files_properties(web/http_server.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(exporter PUBLIC kubeapi metrics spdlog::spdlog PRIVATE CLI11::CLI11 OpenSSL::SSL Threads::Threads ZLIB::ZLIB)
-target_compile_definitions(exporter PRIVATE TJE_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(exporter PRIVATE TJE_VERSION="${PROJECT_VERSION}" TJE_DESCRIPTION="${PROJECT_DESCRIPTION}")
 if(NOT TJE_PLUGIN_ONLY)
   find_library(ISAL_LIBRARY isal REQUIRED)
   target_link_libraries(exporter PRIVATE ${ISAL_LIBRARY})

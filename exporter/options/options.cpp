@@ -68,9 +68,7 @@ struct Parser {
   CLI::App app;
 
   explicit Parser(std::string_view invoked_as)
-      : app("Counts training jobs exactly once per transition, and tells why they are stuck and what they "
-            "cost.\n"
-            "Without a command, training-job-exporter serves the metrics.",
+      : app(TJE_DESCRIPTION "\nWithout a command, training-job-exporter serves the metrics and the pages.",
             std::string(invoked_as)) {
     app.set_version_flag("--version", fmt::format("{} {}", program_name, program_version()));
     app.formatter(std::make_shared<CommandsFirst>());

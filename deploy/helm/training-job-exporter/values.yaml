@@ -67,7 +67,7 @@ export:
 accelerators: []
 # Further conditions that make a node faulty, such as GPUMissing=True.
 nodeFaults: []
-# Keep each job's story for 30 days, in the ConfigMap training-job-history of its own namespace.
+# Keep each job's summary for 30 days, in the ConfigMap training-job-history of its own namespace.
 history: true
 # Which pods get the series training_job_pod_info, by which hung jobs are found: accelerators for those that hold
 # some, true for all, or false.
