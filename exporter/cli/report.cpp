@@ -7,7 +7,7 @@
 #include "exporter/cli/export.hpp"
 #include "exporter/cli/gather_books.hpp"
 #include "exporter/cli/output.hpp"
-#include "exporter/gather/billing.hpp"
+#include "exporter/gather/bill_query.hpp"
 #include "exporter/render/bill_output.hpp"
 
 namespace exporter {

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "exporter/gather/billing.hpp"
+#include "exporter/gather/bill_query.hpp"
 #include "exporter/options/checks.hpp"
 #include "exporter/render/bill_output.hpp"
 #include "exporter/render/svg.hpp"

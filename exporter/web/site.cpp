@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include "exporter/gather/billing.hpp"
+#include "exporter/gather/bill_query.hpp"
 #include "exporter/options/checks.hpp"
 #include "exporter/web/health.hpp"
 #include "json/timestamp.hpp"

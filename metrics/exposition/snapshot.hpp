@@ -46,10 +46,6 @@ using PerKind = std::map<Kind, std::uint64_t>;
 struct SelfReport {
   std::string version;
   bool leader = false;
-  /// The identity of another replica that holds the Lease; empty if none is known to.
-  std::string other_leader;
-  /// Where the status page can be had without a token, if anywhere.
-  std::uint16_t status_port = 8080;
   std::vector<WatchReport> watches;
   PerKind events;
   PerKind invalid_objects;

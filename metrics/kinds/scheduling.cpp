@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <array>
-
-#include <algorithm>
 #include <optional>
 
 #include "json/number.hpp"

@@ -17,14 +17,16 @@ namespace {
 /// late;
 /// - a fifth of the nodes are spot or autoscaled, and come back under the same name as another machine every
 /// ten runs.
-class Cluster {
+class BusyCluster {
  public:
-  Cluster(std::uint32_t size, std::uint64_t seed) : dice_(seed) {
+  BusyCluster(std::uint32_t size, std::uint64_t seed) : dice_(seed) {
     book_.node_count = size;
     for (std::uint32_t i = 0; i < size; ++i)
       nodes_.push_back({Uid::of(std::to_string(i)), fmt::format("node-{}", i)});
   }
-  Cluster(Cluster other, std::uint64_t seed) : Cluster(std::move(other)) { dice_ = simulation::Dice(seed); }
+  BusyCluster(BusyCluster other, std::uint64_t seed) : BusyCluster(std::move(other)) {
+    dice_ = simulation::Dice(seed);
+  }
 
   /// How many nodes are named for their runs in a month without a bad one.
   std::size_t false_names() {
@@ -167,11 +169,12 @@ TEST_CASE("a sound node is named less than once a month, and a bad one within 25
   for (const std::uint32_t size : {10U, 250U, 5'000U}) {
     const std::size_t months = size == 10 ? 1'000 : size == 250 ? 40 : 2;
     std::size_t false_names = 0;
-    for (std::size_t seed = 0; seed < months; ++seed) false_names += Cluster(size, seed).false_names();
+    for (std::size_t seed = 0; seed < months; ++seed) false_names += BusyCluster(size, seed).false_names();
     std::vector<std::size_t> needed;
-    Cluster warm(size, months);
+    BusyCluster warm(size, months);
     static_cast<void>(warm.false_names());
-    for (std::uint64_t seed = 0; seed < 41; ++seed) needed.push_back(Cluster(warm, seed).failures_to_name());
+    for (std::uint64_t seed = 0; seed < 41; ++seed)
+      needed.push_back(BusyCluster(warm, seed).failures_to_name());
     std::ranges::sort(needed);
     INFO(
         fmt::format("{} nodes: {} false names in {} months; a bad node is named after {} failures, 9 times "

@@ -1,4 +1,4 @@
-#include "exporter/gather/billing.hpp"
+#include "exporter/gather/bill_query.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
