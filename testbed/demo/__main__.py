@@ -131,7 +131,7 @@ def main() -> None:
     parser.add_argument(
         "--seconds", type=float, default=math.inf, help="end by itself; exit 1 if a figure was wrong"
     )
-    parser.add_argument("--picture", type=Path, help="save the status page as this PNG, and end")
+    parser.add_argument("--picture", type=Path, help="save pictures of two pages in this folder, and end")
     parser.add_argument(
         "--grafana", help="with --picture: save the dashboards in that folder, as this URL shows them"
     )
@@ -177,8 +177,10 @@ def main() -> None:
                     take_screenshots(options.grafana.rstrip("/"), prometheus.url, browser, options.picture)
                 else:
                     browser.open(exporter.url)
-                    options.picture.write_bytes(browser.picture())
-            say(f"Saved {options.picture}.")
+                    (options.picture / "status-page.png").write_bytes(browser.picture())
+                    browser.open(browser.evaluate("document.querySelector('a[href^=\"./jobs/\"]').href"))
+                    (options.picture / "job-page.png").write_bytes(browser.picture())
+            say(f"Saved the pictures in {options.picture}.")
         else:
             play(start, exporter, traffic, options.seconds)
         return
