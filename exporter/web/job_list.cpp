@@ -76,7 +76,8 @@ class JobLister {
                         .first->second;
       entry.deleted = true;
       const auto& ledger = visit_.engine.ledger().state();
-      if (const auto* record = ledger.record(job.series(), job.uid)) entry.time_held = time_held(record->cost).at(ledger.position_in(job.job_namespace));
+      if (const auto* record = ledger.record(job.series(), job.uid))
+        entry.time_held = time_held(record->cost).at(ledger.position_in(job.job_namespace));
       if (entry.user.empty()) entry.user = *pod.workload->user;
       auto& diagnosis = reports[key_in_past(job)].diagnosis;
       if (!diagnosis)

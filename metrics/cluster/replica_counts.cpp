@@ -71,7 +71,8 @@ RoleCount count_role(const Role& role, Pods pods, const JobView& view) {
     } else if (pod->done) {
       ++count.done;
       count.first_done |= pod->index == role.first_index;
-      if (pod->alive() && pod->problem && !pod->problem->container.empty() && (count.kept_alive == nullptr || pod->name < count.kept_alive->name))
+      if (pod->alive() && pod->problem && !pod->problem->container.empty() &&
+          (count.kept_alive == nullptr || pod->name < count.kept_alive->name))
         count.kept_alive = pod;
     } else if (pod->problem && !pod->problem->reason.empty()) {
       const bool lost = pod->finished() || pod->terminating;

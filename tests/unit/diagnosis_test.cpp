@@ -157,24 +157,38 @@ TEST_CASE("workers that crash for lack of their master are not the reason") {
   };
   CHECK(with_master("{phase: Failed, reason: Evicted}", exits) == "partial:Evicted crash_looping:Error");
   CHECK(with_master(up, exits) == "partial:CrashLoopBackOff crash_looping:Error");
-  CHECK(ddp("Running").with("worker", 0, exits).with("worker", 1, exits).problems() == "partial:Missing crash_looping:Error");
-  CHECK(ddp("Created").with("master", 0, waiting("ErrImagePull")).with("worker", 0, exits).with("worker", 1, exits).problems() ==
-        "not_starting:ErrImagePull crash_looping:Error");
-  CHECK(ddp("Running").with("master", 0, exits).with("worker", 0, exits).with("worker", 1, crashing).problems() ==
-        "partial:CrashLoopBackOff crash_looping:OOMKilled");
+  CHECK(ddp("Running").with("worker", 0, exits).with("worker", 1, exits).problems() ==
+        "partial:Missing crash_looping:Error");
+  CHECK(ddp("Created")
+            .with("master", 0, waiting("ErrImagePull"))
+            .with("worker", 0, exits)
+            .with("worker", 1, exits)
+            .problems() == "not_starting:ErrImagePull crash_looping:Error");
+  CHECK(ddp("Running")
+            .with("master", 0, exits)
+            .with("worker", 0, exits)
+            .with("worker", 1, crashing)
+            .problems() == "partial:CrashLoopBackOff crash_looping:OOMKilled");
 }
 
 TEST_CASE("of the pods that a job has lost, the first gives the reason") {
-  CHECK(ddp("Running").with("master", 0, exited(1, "Error", 20)).with("worker", 0, up).with("worker", 1, exited(137, "OOMKilled")).problems() ==
-        "partial:OOMKilled");
+  CHECK(ddp("Running")
+            .with("master", 0, exited(1, "Error", 20))
+            .with("worker", 0, up)
+            .with("worker", 1, exited(137, "OOMKilled"))
+            .problems() == "partial:OOMKilled");
 }
 
 TEST_CASE("an Event tells of an eviction whose pod is gone, if the pod was the job's") {
   const auto cause_after = [](std::string_view pod) {
     auto scene = ddp("Failed");
     scene.with("master", 0, exited(1, "Error", 20))
-        .with_object("Event", fmt::format("{{metadata: {{name: e, namespace: team}}, type: Normal, reason: Evict, lastTimestamp: "
-                                          "'2026-01-01T00:00:10Z', message: Pod team/{} was preempted}}", pod));
+        .with_object(
+            "Event",
+            fmt::format(
+                "{{metadata: {{name: e, namespace: team}}, type: Normal, reason: Evict, lastTimestamp: "
+                "'2026-01-01T00:00:10Z', message: Pod team/{} was preempted}}",
+                pod));
     const auto failure = metrics::failure_of(judge_failure(scene.view(), Cause::unknown, new_year + 59s));
     return fmt::format("{} {}", name(failure.cause), failure.pod);
   };
