@@ -50,10 +50,11 @@ void Engine::add_to_list(WatchId id, Object object, std::string_view version, co
   inventory_.put(std::move(object), arrival);
   if (!is_job) return;
   const auto& entry = *inventory_.find(uid);
-  listing.jobs.push_back(entry.job);
   // Most of a long list is old, and would take twice the memory until its end.
   if (is_finished(entry.state) && *finished_at(*entry.job) + JobReconciler::recent <= now.wall)
     inventory_.archive(uid);
+  // Only now, since archiving puts a smaller job in its place.
+  listing.jobs.push_back(entry.job);
 }
 
 Cursor Engine::end_list(WatchId id, const Cursor& version, bool complete, const Now& now) {
