@@ -87,9 +87,9 @@ extraContainers: []
 resources:
   requests:
     cpu: 30m
-    memory: 96Mi
+    memory: 128Mi
   limits:
-    memory: 256Mi
+    memory: 384Mi
 
 serviceAccount:
   create: true
