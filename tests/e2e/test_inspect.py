@@ -13,16 +13,17 @@ from testbed.processes import ROOT, run, unused_port
 from tests.e2e.team import READ, command
 
 TABLE = """\
-NAMESPACE   NAME        KIND         STATE       REPLICAS     ACCELERATORS   PROBLEM                              REASON                   CAUSE
-vision      resnet      PyTorchJob   running     1/4          32             partial                              ImagePullBackOff         -
-language    bert        TFJob        succeeded   -            8              leftover_pods                        Succeeded                -
-vision      imagenet    PyTorchJob   running     0/4(min:2)   4              finished_but_running,crash_looping   ReplicaSucceeded,Error   -
-vision      detr        PyTorchJob   created     1/3          2              not_starting                         QuotaExceeded            -
-research    meshed      PyTorchJob   running     0/1          1              finished_but_running                 ReplicaSucceeded         -
-research    trial       PyTorchJob   created     0/3          0              unreconciled                         MissingContainer         -
-language    t5          PyTorchJob   suspended   0/3          0              -                                    Quota                    -
-language    llama       TrainJob     running     2/2          16             -                                    -                        -
-research    shrinking   PyTorchJob   running     2/2          4              -                                    -                        -
+NAMESPACE   NAME        KIND          STATE       REPLICAS     ACCELERATORS   PROBLEM                              REASON                   CAUSE
+vision      resnet      PyTorchJob    running     1/4          32             partial                              ImagePullBackOff         -
+language    bert        TFJob         succeeded   -            8              leftover_pods                        Succeeded                -
+vision      imagenet    PyTorchJob    running     0/4(min:2)   4              finished_but_running,crash_looping   ReplicaSucceeded,Error   -
+vision      detr        PyTorchJob    created     1/3          2              not_starting                         QuotaExceeded            -
+research    meshed      PyTorchJob    running     0/1          1              finished_but_running                 ReplicaSucceeded         -
+research    trial       PyTorchJob    created     0/3          0              unreconciled                         MissingContainer         -
+language    t5          PyTorchJob    suspended   0/3          0              -                                    Quota                    -
+language    llama       TrainJob      running     2/2          16             -                                    -                        -
+research    shrinking   PyTorchJob    running     2/2          4              -                                    -                        -
+research    lab         StatefulSet   running     1/1          2              -                                    -                        -
 """  # noqa: E501
 EVERYTHING = "pods,pytorchjobs,tfjobs,trainjobs,jobsets,events,workloads"
 
@@ -208,7 +209,7 @@ def test_a_reader_of_one_namespace_gets_that_and_a_missing_namespace_is_named(te
     path.write_text(json.dumps(config))
     status, rows, notes = inspect(f"--kubeconfig={path}")
     assert (status, rows.split()[10:12]) == (0, [team.namespace, "mine"])
-    assert f"only {team.namespace} is shown" in notes
+    assert f"you may not list: other namespaces than {team.namespace}" in notes
     assert inspect(f"--kubeconfig={path}", "-A")[0] == 1
     assert (
         "namespace tpyo does not exist" in inspect(f"--kubeconfig={team.plane.kubeconfig()}", "-n", "tpyo")[2]

@@ -89,7 +89,8 @@ def test_installed_outside_the_checkout_it_counts(team, tmp_path, how):
     words = ("training", "explain", "-n", team.namespace)
     assert "State: succeeded" in run("kubectl", *words, "one", env=env)
     assert "no suspect" in subprocess.getoutput(
-        f"cd {tmp_path}; usr/bin/kubectl-training nodes --kubeconfig={env['KUBECONFIG']}"
+        f"cd {tmp_path}; usr/bin/kubectl-training nodes --kubeconfig={env['KUBECONFIG']} "
+        f"--state-namespace={team.namespace} --state-name=ledger"
     )
     saved = ("--month=2025-12", "-o", "csv", ROOT / "tests/fixtures/statements-format-1.yaml")
     assert "team,NVIDIA-H100-80GB-HBM3,nvidia.com/gpu,30.0000" in run(
