@@ -183,9 +183,9 @@ TEST_CASE_FIXTURE(Filling, "10,000 running TrainJobs fit with every cap reached"
   for (const auto& [key, series] : ledger.state().series)
     of_empty_series += series.empty_since ? stored_bytes(key, series, now) : 0;
   CHECK(of_empty_series <= max_empty_series_bytes);
-  CHECK(ledger.state().outbox.dropped > 0);
   CHECK(ledger.state().deleted_jobs.size() < 400);
   const auto read = stored();
+  CHECK(read.outbox.dropped > 0);
   CHECK(std::ranges::none_of(read.book.open.at(new_year).rows,
                              [](const auto& row) { return row.first.folding >= Folding::job_namespace; }));
 }

@@ -208,7 +208,7 @@ TEST_CASE("histories write 4 MiB a minute at most, and a padded one delays no ot
       }
       const auto end = bytes.begin() + second + 1;
       REQUIRE(std::reduce(end - std::min(second + 1, 60), end) <=
-              HistoryPace::bytes_a_minute + 800'000 - 256 * 1024);
+              HistoryPace::bytes_a_minute + 800'000 - std::size_t{256} * 1024);
     }
     REQUIRE(std::ssize(seconds) == teams + 1);
     if (teams == 15) CHECK(seconds.at("9") == std::vector{35, 155, 275, 395, 515});

@@ -89,7 +89,7 @@ TEST_CASE_FIXTURE(Flow,
         std::tuple(JobState::failed, "Workflow", "ada", "h100"));
   CHECK(found[0].failure.value_or(PodFailure()).cause == Cause::oom);
   CHECK(found[0].interruptions.size() == 1);
-  CHECK(found[0].time_held == examples::gpus(2 * (50 + 30 + 31)));
+  CHECK(found[0].time_held == examples::gpus(std::int64_t{2} * (50 + 30 + 31)));
 }
 
 TEST_CASE_FIXTURE(Flow, "a step that is tried again and succeeds makes a success with one interruption") {
@@ -134,5 +134,5 @@ TEST_CASE("a job that went during a gap has its name from the book") {
   complete_from_pages(found, book, cluster.now().wall);
   REQUIRE(found.size() == 1);
   CHECK(std::tuple(found[0].job.name, found[0].deleted, found[0].time_held) ==
-        std::tuple("one", true, examples::gpus(2 * 60)));
+        std::tuple("one", true, examples::gpus(std::int64_t{2} * 60)));
 }
