@@ -61,4 +61,14 @@ std::optional<metrics::Duration> parse_duration(std::string_view text) {
   return std::nullopt;
 }
 
+std::vector<std::string> states_in(std::string_view flag, const std::string& list) {
+  auto states = entries({CLI::detail::to_lower(list)});
+  const auto known = metrics::state_words();
+  for (const auto& state : states) {
+    if (std::ranges::count(known, state) == 0)
+      reject(flag, state, "one of " + CLI::detail::join(known, ", "));
+  }
+  return states;
+}
+
 }  // namespace exporter::flags

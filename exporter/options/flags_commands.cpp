@@ -80,14 +80,7 @@ void add_filters(CLI::App& command, InspectOptions& options) {
         });
   value("--user", "NAME", "Only the jobs of this user", [&filter](const auto& user) { filter.user = user; });
   value("--state", "A,B", "Only jobs in one of these states, such as failed, stuck or waiting",
-        [&filter](const auto& text) {
-          filter.states = entries({CLI::detail::to_lower(text)});
-          const auto known = metrics::state_words();
-          for (const auto& state : filter.states) {
-            if (std::ranges::count(known, state) == 0)
-              reject("--state", state, "one of " + CLI::detail::join(known, ", "));
-          }
-        });
+        [&filter](const auto& text) { filter.states = states_in("--state", text); });
   value("--since", "WHEN", "With --history: an age such as 12h or 7d, or a date or time in UTC",
         [&options](const auto& text) {
           parse_when("--since", text, "0000-00-00T00:00:00Z", options.within, options.filter.since);

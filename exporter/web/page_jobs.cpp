@@ -1,6 +1,5 @@
 // The list of jobs, with its filters.
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 
@@ -19,12 +18,7 @@ constexpr std::size_t jobs_on_a_page = 50;
 constexpr std::size_t offered_namespaces = 2'000;
 
 metrics::JobFilter filter_of(const Query& query) {
-  metrics::JobFilter filter{.states = flags::entries({metrics::fields::lower(query["state"])})};
-  const auto known = metrics::state_words();
-  for (const auto& state : filter.states) {
-    if (std::ranges::count(known, state) == 0)
-      flags::reject("state", state, fmt::format("one of {}", fmt::join(known, ", ")));
-  }
+  metrics::JobFilter filter{.states = flags::states_in("state", query["state"])};
   if (!query["user"].empty()) filter.user = query["user"];
   return filter;
 }
