@@ -18,8 +18,6 @@ struct Round {
   ClusterSnapshot& snapshot;
   Reader& reader;
   std::size_t unanswered = 0;
-  /// The watches are of several namespaces, so a refusal must say of which.
-  bool names_namespaces = false;
   std::string failure{};
   Listed listed{};
   /// In the order of the watches, whichever answers first.

@@ -83,9 +83,7 @@ Markup table(const std::vector<Column>& columns, const std::vector<Cells>& rows)
 
 Markup form(std::string_view url, const std::vector<Field>& fields) {
   Markup inputs;
-  for (const auto& field : fields)
-    inputs +=
-        field.type == "hidden" ? input_of(field) : element("label", text(field.title) + input_of(field));
+  for (const auto& field : fields) inputs += element("label", text(field.title) + input_of(field));
   return tag("form", {{"action", url}, {"role", "search"}}, inputs + element("button", "Show"));
 }
 
