@@ -24,7 +24,7 @@ from testbed.control_plane import ControlPlane
 from testbed.nodes import A100, H100
 from tests.bench.measure import cost_of, report
 
-RING_SIZE = 8
+RING_SIZE, JOBS_OF_A_PAGE_IN_THE_RING = 8, 2_440
 NAMESPACES, USERS = 200, 1_000
 EXPORTED_PAGES, JOBS_OF_AN_EXPORTED_PAGE = 1_000, 5_000
 MONTH = month_of(month_of(int(time.time())) - 1)
@@ -64,13 +64,13 @@ def full_ring() -> None:
     book, pages = Book("bench"), 0
     while True:
         began = MONTH + pages * DAY // 2
-        rows = rows_of(2_440, seed=pages)
+        rows = rows_of(JOBS_OF_A_PAGE_IN_THE_RING, seed=pages)
         if len(book.ring) == RING_SIZE and sum(map(len, book.ring[-1])) + len(rows.packed) > SLOT_BYTES - 100:
             break
         book.keep(book.page(began, began + DAY // 2, rows, {}))
         pages += 1
     size = sum(len(page) for slot in book.ring for page in slot)
-    report("A full ring", f"{pages * 5_000:,} rows, {size / 2**20:.1f} MiB")
+    report("A full ring", f"{pages * JOBS_OF_A_PAGE_IN_THE_RING * 2:,} rows, {size / 2**20:.1f} MiB")
     with ControlPlane() as plane:
         for config_map in book.config_maps():
             plane.api.create("/api/v1/namespaces/default/configmaps", config_map)
