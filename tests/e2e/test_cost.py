@@ -14,7 +14,7 @@ def test_held_time_shows_while_a_job_runs_and_is_exact_across_crashes(team):
     team.start(*flags)
     job = team.job("long", roles={"Master": 1}, gpus=4, labels={"team": "speech"}).run()
     pod = job.pod("Master", node="gpu-3").running()
-    shown = wait_for(lambda: team.value(HELD, activity="running", label_team="speech"), "held time", 25)
+    shown = wait_for(lambda: team.value(HELD, activity="running", label_team="speech"), "held time")
     assert team.value("training_job_pod_info", job_pod=pod.name, job_node="gpu-3") == 1
     for away in (0, 6):
         team.exporter.stop()

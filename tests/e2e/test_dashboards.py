@@ -188,7 +188,7 @@ def test_every_panel_shows_the_demos_last_minutes_at_every_range(lone_team, moni
     pod.exited(1).delete()
     shaky.pod("Master").running()
     # The panel of suspects takes a sample on each whole minute.
-    wait_for(lambda: prometheus.query("training_node_suspect"), "a suspect", 30)
+    wait_for(lambda: prometheus.query("training_node_suspect"), "a suspect")
     time.sleep(60 - time.time() % 60)
 
     def blank(name, since):

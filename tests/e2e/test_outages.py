@@ -2,12 +2,12 @@
 
 import random
 import signal
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 import pytest
-import urllib3
 
 from testbed.exporter import OPTIMISED
 from testbed.processes import wait_for
@@ -28,32 +28,36 @@ def test_a_silent_watch_is_replaced(team, gateway):
 def test_no_counter_falls_or_miscounts_under_repeated_kill_9(team):
     team.start()
     traffic, dice, highest = Traffic(team.api, [team.namespace], seed=1, at_a_time=3), random.Random(1), {}
-    compared = set()
+    over = threading.Event()
 
     def churn():
-        for _ in range(70):
+        while not over.wait(0.3):
             traffic.advance()
-            time.sleep(0.3)
+
+    def checked_counters():
+        shown = team.counters()
+        assert all(value >= highest.get(name, 0) for name, value in shown.items())
+        highest.update(shown)
+        return shown
+
+    def replace_after(seconds):
+        time.sleep(seconds)
+        team.exporter.stop()
+        team.launch()
 
     with ThreadPoolExecutor(1) as pool:
         playing = pool.submit(churn)
-        while not playing.done():
-            team.exporter.stop()
-            team.launch()
-            deadline = time.monotonic() + dice.uniform(0.05, 2.5)
-            while time.monotonic() < deadline:
-                time.sleep(0.02)
-                try:
-                    shown = team.counters()
-                except urllib3.exceptions.HTTPError:
-                    continue
-                assert all(value >= highest.get(name, 0) for name, value in shown.items())
-                if highest and shown:
-                    compared.add(team.exporter)
-                highest |= shown
+        try:
+            # In each round one process dies as it starts, and another once it has counted something.
+            for _ in range(5):
+                replace_after(dice.uniform(0, 0.5))
+                replace_after(dice.uniform(0, 1))
+                before = dict(highest)
+                wait_for(lambda before=before: checked_counters() not in ({}, before), "a new count", 90)
+            wait_for(lambda: checked_counters()["deleted"], "a deletion")
+        finally:
+            over.set()
         playing.result()
-    assert len(compared) >= 4
-    assert highest["deleted"] > 0
     team.expect(**traffic.tally)
     team.expect_value("training_jobs_failure_causes_total", traffic.tally["failed"])
 
