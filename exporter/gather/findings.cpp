@@ -151,9 +151,7 @@ JobSummary ClusterSnapshot::judge(const Inventory::JobEntry& entry, Inventory& i
     // The hours of an unfinished job have risen since its entry was written.
     if (is_finished(stored.state)) summary.time_held = stored.time_held;
   }
-  for (const auto* pod : view.pods) {
-    if (summary.user.empty()) summary.user = *pod->workload->user;
-  }
+  if (summary.user.empty()) summary.user = *view.user_of_pods();
   if (record != nullptr)
     summary.time_held = time_held(record->cost).at(ledger_->position_in(job.job_namespace));
   Past past;

@@ -129,16 +129,14 @@ class JobLister {
   void list_job(const JobPtr& job, const ReportPtr& report) {
     const auto* entry = search_.is_wanted(*job) ? inventory_.find(job->uid) : nullptr;
     if (entry == nullptr) return;
-    const auto pods = inventory_.view(*entry).pods;
+    const auto view = inventory_.view(*entry);
     auto summary = entry_of(*job, {entry->state}, {});
     summary.report = report;
     if (report)
       summary.time_held =
           report->past.time_held.at(visit_.engine.ledger().state().position_in(job->job_namespace));
-    for (const auto* pod : pods) {
-      if (summary.user.empty()) summary.user = *pod->workload->user;
-    }
-    hand_over_live(std::move(summary), pods);
+    if (summary.user.empty()) summary.user = *view.user_of_pods();
+    hand_over_live(std::move(summary), view.pods);
   }
 
   void list_archived() {

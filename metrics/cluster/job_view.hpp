@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "metrics/cluster/evictions.hpp"
@@ -45,6 +46,12 @@ struct JobView {
   bool has_suspended_child = false;
 
   [[nodiscard]] bool deleting() const { return job.deleting || namespace_terminates; }
+  /// The first that one of its pods names. Empty if none does.
+  [[nodiscard]] Symbol user_of_pods() const {
+    const auto named =
+        std::ranges::find_if(pods, [](const Pod* pod) { return !pod->workload->user.empty(); });
+    return named != pods.end() ? (*named)->workload->user : Symbol();
+  }
   /// Whether its replicas are meant to be running.
   [[nodiscard]] bool wanted() const {
     return is_active(state) && !gone && !job.suspend_requested && !deleting() && !job.ending;

@@ -190,9 +190,7 @@ void JobReconciler::describe(JobSummary& update, const Visit& visit) const {
     if (!value.empty() && value != folded) update.labels[key] = value;
   }
   if (update.queue.empty() && account->queue != folded) update.queue = account->queue;
-  for (const auto* pod : visit.view.pods) {
-    if (update.user.empty()) update.user = *pod->workload->user;
-  }
+  if (update.user.empty()) update.user = *visit.view.user_of_pods();
 }
 
 void JobReconciler::update_history(const Visit& visit) {
