@@ -218,12 +218,10 @@ void ClusterSnapshot::add_past_jobs(Findings& findings) {
 void ClusterSnapshot::write_notes(Findings& findings) {
   findings.is_partial = hiding_jobs_ > 0;
   if (constexpr std::size_t most = 5; !refused_.empty()) {
-    const auto more = refused_.size() > most ? fmt::format(" and {} more", refused_.size() - most) : "";
-    refused_.resize(std::min(refused_.size(), most));
     add_note(About::rights,
-             fmt::format("{}, as you may not list: {}{}",
+             fmt::format("{}, as you may not list: {}",
                          findings.is_partial ? "this may be incomplete" : "reasons may be less exact",
-                         joined(refused_, ", "), more));
+                         first_few(refused_, most)));
   }
   if (!skipped_.empty()) {
     const auto counted = [](const auto& kind) { return fmt::format("{} {}", kind.second, kind.first); };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -31,6 +32,15 @@ template <class Items, class Text = std::identity>
   std::string text;
   for (const auto& item : items) text.append(text.empty() ? "" : separator).append(text_of(item));
   return text;
+}
+
+/// The first `most` items with commas between them, and how many more there are.
+template <class Items, class Text = std::identity>
+[[nodiscard]] std::string first_few(const Items& items, std::size_t most, Text text_of = {}) {
+  const auto shown = std::min(items.size(), most);
+  const std::vector first(items.begin(), std::next(items.begin(), static_cast<std::ptrdiff_t>(shown)));
+  return joined(first, ", ", text_of) +
+         (items.size() > shown ? " and " + std::to_string(items.size() - shown) + " more" : "");
 }
 
 using Row = std::vector<std::string>;

@@ -37,10 +37,9 @@ std::string troubled_watches(const Visit& visit, bool of_evidence) {
   }
   if (found.empty()) return {};
   const auto& first = *found.front();
-  const auto more = found.size() > most ? fmt::format(" and {} more", found.size() - most) : "";
-  found.resize(std::min(found.size(), most));
-  return fmt::format("{}{} ({}{}{})", joined(found, ", ", [](const auto* watch) { return describe(*watch); }),
-                     more, first.status ? name(*first.status) : "starting",
+  return fmt::format("{} ({}{}{})",
+                     first_few(found, most, [](const auto* watch) { return describe(*watch); }),
+                     first.status ? name(*first.status) : "starting",
                      first.error.empty() || of_evidence ? "" : ": ", of_evidence ? "" : first.error);
 }
 

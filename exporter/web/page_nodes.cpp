@@ -24,6 +24,7 @@ constexpr std::size_t nodes_on_a_map = 1'000;
 /// A larger map has no room for the names, which are then the tiles' titles.
 constexpr std::size_t nodes_with_names = 120;
 constexpr std::size_t rows_of_nodes = 200;
+constexpr std::size_t jobs_in_a_row = 3;
 constexpr std::size_t jobs_of_a_node = 50;
 
 double devices_of(const NodeUses& node) {
@@ -86,15 +87,6 @@ Markup blind_note(const Visit& visit) {
                            : element("p", "Faults are not known, since Nodes cannot be watched.", "bad");
 }
 
-std::string first_few(const std::set<std::string>& names) {
-  constexpr std::size_t few = 3;
-  return joined(
-             std::vector(names.begin(),
-                         std::next(names.begin(), static_cast<std::ptrdiff_t>(std::min(names.size(), few)))),
-             ", ") +
-         (names.size() > few ? " and more" : "");
-}
-
 Markup status_of(const NodeLine& line) {
   return element("b", line.status(), line.is_unwell() ? "bad" : "pending");
 }
@@ -126,7 +118,7 @@ Markup node_table(const Visit& visit, const NodeLines& lines, std::size_t most, 
   for (const auto* entry : std::span(sorted).first(std::min(sorted.size(), most))) {
     const auto& [node, line] = *entry;
     rows.push_back({element("b", visit.node_link(node)), status_of(line), text(joined(line.evidence, "; ")),
-                    text(metrics::hours_text(line.stalled, 1)), text(first_few(line.jobs))});
+                    text(metrics::hours_text(line.stalled, 1)), text(first_few(line.jobs, jobs_in_a_row))});
   }
   const auto column = [&](const char* title, const char* by, bool is_figure) {
     return sorts ? visit.sortable(title, by, is_figure)
