@@ -24,11 +24,14 @@ void each_job(Visit& visit, const JobSearch& search, const std::function<void(me
 /// The reason of the problem that a deleted job has while its pods hold accelerators.
 inline constexpr std::string_view orphaned_reason = "Orphaned";
 
+/// The keys of the columns by which jobs can be sorted.
+[[nodiscard]] std::vector<std::string> job_sort_keys();
+
 /// The first of any number of jobs, in memory that follows how many are kept.
 class FirstJobs {
  public:
-  /// `sort` is a column's key, or empty for the worst first. Throws `UsageError`.
-  FirstJobs(std::size_t kept, const std::string& sort, metrics::Time now);
+  /// Without a key in `sort`, the worst come first.
+  FirstJobs(std::size_t kept, const Sort& sort, metrics::Time now);
 
   void add(metrics::JobSummary job);
   [[nodiscard]] std::size_t total() const { return total_; }
@@ -43,8 +46,6 @@ class FirstJobs {
   std::vector<metrics::JobSummary> jobs_;
 };
 
-/// With `sorts`, its columns lead to this page in their order.
-[[nodiscard]] html::Markup job_table(const Visit& visit, std::span<const metrics::JobSummary> jobs,
-                                     bool sorts = false);
+[[nodiscard]] html::Markup job_table(const Visit& visit, std::span<const metrics::JobSummary> jobs);
 
 }  // namespace exporter::site

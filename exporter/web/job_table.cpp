@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "exporter/options/checks.hpp"
 #include "exporter/render/figures.hpp"
 #include "exporter/render/meanings.hpp"
 #include "exporter/web/job_list.hpp"
@@ -36,15 +35,13 @@ metrics::Stamp so_since(const JobSummary& job) {
       .or_else(job.job.created);
 }
 
-Order order_of(std::string_view key) {
-  if (key == "name") return by([](const JobSummary& job) { return std::string_view(job.job.name); });
-  if (key == "namespace")
-    return by([](const JobSummary& job) { return std::string_view(*job.job.job_namespace); });
-  if (key == "state") return by([](const JobSummary& job) { return name(job.state); });
-  if (key == "holds") return by([](const JobSummary& job) { return job.present().accelerators_held(); });
-  if (key == "hours") return by([](const JobSummary& job) { return total(job.time_held); });
-  if (key == "for") return by([](const JobSummary& job) { return metrics::Time() - *so_since(job); });
-  flags::reject("sort", key, "one of name, namespace, state, holds, hours and for");
+std::map<std::string, Order> job_orders() {
+  return {{"name", by([](const JobSummary& job) { return std::string_view(job.job.name); })},
+          {"namespace", by([](const JobSummary& job) { return std::string_view(*job.job.job_namespace); })},
+          {"state", by([](const JobSummary& job) { return name(job.state); })},
+          {"holds", by([](const JobSummary& job) { return job.present().accelerators_held(); })},
+          {"hours", by([](const JobSummary& job) { return total(job.time_held); })},
+          {"for", by([](const JobSummary& job) { return metrics::Time() - *so_since(job); })}};
 }
 
 Markup on_node(const Visit& visit, const metrics::Symbol& node) {
@@ -102,10 +99,15 @@ Markup hours_cell(const metrics::Accelerators& time_held) {
 
 }  // namespace
 
-FirstJobs::FirstJobs(std::size_t kept, const std::string& sort, metrics::Time now) : kept_(kept) {
-  const bool reverse = sort.starts_with('-');
-  const auto order = sort.empty() ? Order() : order_of(std::string_view(sort).substr(reverse ? 1 : 0));
-  before_ = [order, reverse, now](const JobSummary& a, const JobSummary& b) {
+std::vector<std::string> job_sort_keys() {
+  std::vector<std::string> keys;
+  for (const auto& entry : job_orders()) keys.push_back(entry.first);
+  return keys;
+}
+
+FirstJobs::FirstJobs(std::size_t kept, const Sort& sort, metrics::Time now) : kept_(kept) {
+  before_ = [order = job_orders()[sort.key], reverse = sort.reverse, now](const JobSummary& a,
+                                                                          const JobSummary& b) {
     const auto found = order ? order(a, b) : std::partial_ordering::equivalent;
     if (std::is_neq(found)) return std::is_lt(found) != reverse;
     // Namesakes need an order too, or one could be on two pages.
@@ -133,7 +135,7 @@ std::span<const JobSummary> FirstJobs::sorted() {
   return jobs_;
 }
 
-Markup job_table(const Visit& visit, std::span<const JobSummary> jobs, bool sorts) {
+Markup job_table(const Visit& visit, std::span<const JobSummary> jobs) {
   if (jobs.empty()) return visit.none();
   std::vector<html::Cells> rows;
   for (const auto& job : jobs) {
@@ -155,17 +157,13 @@ Markup job_table(const Visit& visit, std::span<const JobSummary> jobs, bool sort
          verdict_cell(visit, job), text(since ? age_text(*since, visit.now()) : ""), holds_cell(report),
          hours_cell(job.time_held)});
   }
-  const auto column = [&](const char* title, const char* key, bool is_figure = false) {
-    return sorts ? visit.sortable(title, key, is_figure)
-                 : html::Column{.title = title, .is_figure = is_figure};
-  };
-  return html::table({column("Job", "name"),
-                      column("Namespace", "namespace"),
-                      column("State", "state"),
+  return html::table({visit.sortable("Job", "name"),
+                      visit.sortable("Namespace", "namespace"),
+                      visit.sortable("State", "state"),
                       {"Why"},
-                      column("For", "for", true),
-                      column("Holds", "holds", true),
-                      column("Hours", "hours", true)},
+                      visit.sortable("For", "for", true),
+                      visit.sortable("Holds", "holds", true),
+                      visit.sortable("Hours", "hours", true)},
                      rows);
 }
 

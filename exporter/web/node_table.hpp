@@ -7,8 +7,7 @@ namespace exporter::site {
 
 /// The lines of `nodes`, by the server's own ledger and Nodes.
 [[nodiscard]] NodeLines node_lines(const Visit& visit);
-/// The first `most` of `lines`, those with most jobs first. With `sorts`, the query says in which order.
-[[nodiscard]] html::Markup node_table(const Visit& visit, const NodeLines& lines, std::size_t most,
-                                      bool sorts = false);
+/// The first `most` of `lines`, in the query's order, or else those with most jobs first.
+[[nodiscard]] html::Markup node_table(const Visit& visit, const NodeLines& lines, std::size_t most);
 
 }  // namespace exporter::site

@@ -59,7 +59,7 @@ Content jobs_page(Visit& visit) {
   const auto& query = visit.query;
   const auto filter = filter_of(query);
   const auto page = query.number("page", max_pages);
-  FirstJobs jobs(page * jobs_on_a_page, query["sort"], visit.now());
+  FirstJobs jobs(page * jobs_on_a_page, query.sort(job_sort_keys()), visit.now());
   std::set<metrics::Symbol> namespaces;
   each_job(visit, search_of(visit), [&](metrics::JobSummary job) {
     namespaces.insert(job.job.job_namespace);
@@ -79,7 +79,7 @@ Content jobs_page(Visit& visit) {
                        : visit.options.history ? "what exists now and the namespace's history"
                                                : "what exists now, since no history is kept";
   body += element("p", fmt::format("{} found, among {}.", jobs.total(), source), "dim");
-  if (first < shown.size() || jobs.total() == 0) body += job_table(visit, shown.subspan(first), true);
+  if (first < shown.size() || jobs.total() == 0) body += job_table(visit, shown.subspan(first));
   body += visit.pager(jobs.total(), jobs_on_a_page);
   return {"Jobs", where.empty() ? body + namespace_links(visit, std::move(namespaces))
                                 : body + visit.command("inspect --history -n " + where)};

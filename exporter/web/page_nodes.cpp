@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "exporter/options/checks.hpp"
 #include "exporter/render/text.hpp"
 #include "exporter/web/job_list.hpp"
 #include "exporter/web/node_table.hpp"
@@ -97,12 +96,9 @@ NodeLines node_lines(const Visit& visit) {
   return exporter::node_lines(visit.engine.inventory(), &visit.engine.ledger().state().nodes, visit.now());
 }
 
-Markup node_table(const Visit& visit, const NodeLines& lines, std::size_t most, bool sorts) {
-  const auto sort = sorts && !visit.query["sort"].empty() ? visit.query["sort"] : "-jobs";
-  const bool reverse = sort.starts_with('-');
-  const auto key = sort.substr(reverse ? 1 : 0);
-  if (key != "node" && key != "stalled" && key != "jobs")
-    flags::reject("sort", sort, "one of node, stalled and jobs");
+Markup node_table(const Visit& visit, const NodeLines& lines, std::size_t most) {
+  const auto sort = visit.query.sort({"node", "stalled", "jobs"}, {.key = "jobs", .reverse = true});
+  const auto& key = sort.key;
   if (lines.empty()) return sees_nodes(visit) ? visit.none() : blind_note(visit);
   std::vector<const NodeLines::value_type*> sorted;
   for (const auto& line : lines) sorted.push_back(&line);
@@ -112,22 +108,19 @@ Markup node_table(const Visit& visit, const NodeLines& lines, std::size_t most, 
                                         : 0,
                      std::string_view(key == "node" ? line->first->c_str() : ""));
   };
-  std::ranges::stable_sort(
-      sorted, [&](const auto* a, const auto* b) { return reverse ? rank(b) < rank(a) : rank(a) < rank(b); });
+  std::ranges::stable_sort(sorted, [&](const auto* a, const auto* b) {
+    return sort.reverse ? rank(b) < rank(a) : rank(a) < rank(b);
+  });
   std::vector<html::Cells> rows;
   for (const auto* entry : std::span(sorted).first(std::min(sorted.size(), most))) {
     const auto& [node, line] = *entry;
     rows.push_back({element("b", visit.node_link(node)), status_of(line), text(joined(line.evidence, "; ")),
                     text(metrics::hours_text(line.stalled, 1)), text(first_few(line.jobs, jobs_in_a_row))});
   }
-  const auto column = [&](const char* title, const char* by, bool is_figure) {
-    return sorts ? visit.sortable(title, by, is_figure)
-                 : html::Column{.title = title, .is_figure = is_figure};
-  };
-  return html::table({column("Node", "node", false),
+  return html::table({visit.sortable("Node", "node"),
                       {"Status"},
                       {"Evidence"},
-                      column("Hours lost", "stalled", true),
+                      visit.sortable("Hours lost", "stalled", true),
                       {"Latest jobs"}},
                      rows) +
          blind_note(visit);
@@ -139,7 +132,7 @@ Content nodes_page(Visit& visit) {
     return line.first->find(part) == std::string::npos;
   });
   auto body = html::form(visit.url("nodes"), {{"q", "Name contains", visit.query["q"]}}) +
-              element("h2", "Nodes to take out") + node_table(visit, lines, rows_of_nodes, true);
+              element("h2", "Nodes to take out") + node_table(visit, lines, rows_of_nodes);
   if (lines.size() > rows_of_nodes)
     body +=
         element("p", fmt::format("Search by name for the other {}.", lines.size() - rows_of_nodes), "dim");
@@ -150,7 +143,7 @@ Content nodes_page(Visit& visit) {
 
 Content node_page(Visit& visit) {
   const metrics::Symbol name = visit.path.at(1);
-  FirstJobs jobs(jobs_of_a_node, "", visit.now());
+  FirstJobs jobs(jobs_of_a_node, {}, visit.now());
   each_job(visit, {.node = name}, [&](metrics::JobSummary job) { jobs.add(std::move(job)); });
   const auto lines = node_lines(visit);
   const auto line = lines.find(name);

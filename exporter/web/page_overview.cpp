@@ -42,9 +42,9 @@ Markup all_of_them(std::size_t total, const std::string& url) {
 
 Content overview_page(Visit& visit) {
   const auto now = visit.now();
-  FirstJobs stuck(worst_few, "", now);
-  FirstJobs failed(worst_few, "for", now);
-  FirstJobs waiting(worst_few, "-for", now);
+  FirstJobs stuck(worst_few, {}, now);
+  FirstJobs failed(worst_few, {"for"}, now);
+  FirstJobs waiting(worst_few, {.key = "for", .reverse = true}, now);
   std::size_t running = 0;
   std::size_t unjudged = 0;
   metrics::Accelerators demand;

@@ -156,23 +156,22 @@ Markup bill_cell(const Visit& visit, const Bill& bill, const Line& line, std::si
                                                       : text(value);
 }
 
-void sort_lines(Bill& bill, const std::string& sort) {
-  const bool reverse = sort.starts_with('-');
-  const auto key = sort.substr(reverse ? 1 : 0);
-  const auto column = static_cast<std::size_t>(std::ranges::find(bill.columns, key) - bill.columns.begin());
-  if (column == bill.columns.size() && key != "hours" && key != "cost")
-    flags::reject("sort", sort, "hours, cost or one of " + joined(bill.columns, ", "));
+void sort_lines(Bill& bill, const Query& query) {
+  auto keys = bill.columns;
+  keys.insert(keys.end(), {"hours", "cost"});
+  const auto sort = query.sort(keys, {.key = "hours", .reverse = true});
+  const auto column = static_cast<std::size_t>(std::ranges::find(keys, sort.key) - keys.begin());
   const auto before = [&](const Line& a, const Line& b) {
     return column < a.cells.size() ? a.cells[column] < b.cells[column]
-           : key == "hours"        ? a.time < b.time
+           : sort.key == "hours"   ? a.time < b.time
                                    : a.cost < b.cost;
   };
   std::ranges::stable_sort(
-      bill.lines, [&](const Line& a, const Line& b) { return reverse ? before(b, a) : before(a, b); });
+      bill.lines, [&](const Line& a, const Line& b) { return sort.reverse ? before(b, a) : before(a, b); });
 }
 
 Markup line_table(const Visit& visit, Bill& bill) {
-  sort_lines(bill, visit.query["sort"].empty() ? "-hours" : visit.query["sort"]);
+  sort_lines(bill, visit.query);
   const auto first =
       std::min(bill.lines.size(), (visit.query.number("page", max_pages) - 1) * lines_on_a_page);
   if (bill.lines.empty()) return element("p", "No accelerator was held in the time that is metered.", "dim");

@@ -12,7 +12,7 @@
 
 namespace exporter {
 
-Query::Query(std::string_view text, std::span<const std::string_view> known) {
+Query::Query(std::string_view text, std::span<const std::string_view> known) : known_(known) {
   constexpr std::size_t longest = 1'000;
   if (text.size() > longest) throw UsageError(fmt::format("the query is longer than {} bytes", longest));
   std::istringstream pairs{std::string(text)};
@@ -20,7 +20,7 @@ Query::Query(std::string_view text, std::span<const std::string_view> known) {
     if (pair.empty()) continue;
     const auto equals = std::min(pair.find('='), pair.size());
     const auto key = kubeapi::url_decode(pair.substr(0, equals));
-    if (std::ranges::count(known, key) == 0)
+    if (!takes(key))
       throw UsageError(fmt::format("this page takes no \"{}\", only {}", key, fmt::join(known, ", ")));
     auto value = kubeapi::url_decode(pair.substr(std::min(equals + 1, pair.size())));
     value.erase(value.find_last_not_of(' ') + 1).erase(0, value.find_first_not_of(' '));
@@ -42,6 +42,17 @@ std::size_t Query::number(std::string_view key, std::size_t most) const {
     flags::reject(key, text, fmt::format("a number from 1 to {}", most));
   return value;
 }
+
+Sort Query::sort(const std::vector<std::string>& columns, Sort otherwise) const {
+  const auto text = (*this)["sort"];
+  if (text.empty()) return otherwise;
+  Sort asked{text.substr(text.starts_with('-') ? 1 : 0), text.starts_with('-')};
+  if (std::ranges::count(columns, asked.key) == 0)
+    flags::reject("sort", text, fmt::format("one of {}", fmt::join(columns, ", ")));
+  return asked;
+}
+
+bool Query::takes(std::string_view key) const { return std::ranges::count(known_, key) > 0; }
 
 std::string Query::with(Changes changes) const {
   auto values = values_;

@@ -44,6 +44,7 @@ Markup Visit::none() const {
 }
 
 html::Column Visit::sortable(std::string title, const std::string& key, bool is_figure) const {
+  if (!query.takes("sort")) return {.title = std::move(title), .is_figure = is_figure};
   const auto sort = query["sort"];
   const auto reverse = '-' + key;
   // Figures are first shown from the largest.

@@ -47,7 +47,7 @@ struct Visit {
   [[nodiscard]] html::Markup command(std::string_view arguments) const;
   /// For an empty list, which is only certain if everything can be seen.
   [[nodiscard]] html::Markup none() const;
-  /// A column that the query's `sort` can name by `key`, or by `-key` for the reverse.
+  /// A column that the query's `sort` can name by `key`, on a page that takes one.
   [[nodiscard]] html::Column sortable(std::string title, const std::string& key,
                                       bool is_figure = false) const;
   /// The links to the pages before and after the query's.

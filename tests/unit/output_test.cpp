@@ -153,7 +153,9 @@ TEST_CASE("text from the cluster stays text in metrics, terminals and the page")
 
 TEST_CASE("a list keeps the first of many jobs: those that hold most, or in a column's order") {
   const auto first_two = [](const std::string& sort) {
-    exporter::site::FirstJobs jobs(2, sort, new_year);
+    constexpr std::array<std::string_view, 1> keys{"sort"};
+    const exporter::Query query("sort=" + sort, keys);
+    exporter::site::FirstJobs jobs(2, query.sort(exporter::site::job_sort_keys()), new_year);
     for (int i = 1; i <= 1'200; ++i) {
       const auto job = job_in(JobState::running, fmt::format("job-{}", i));
       jobs.add({.job = job, .report = report_of(job, "Missing", i * 7 % 1'201)});
