@@ -28,16 +28,17 @@ std::vector<std::string> columns_of(const ReportOptions& options) {
     const bool label = !options.capacity && std::ranges::all_of(column, is_of_a_key) &&
                        metrics::Column::named(column).field == metrics::Column::Field::label;
     if (!label && std::ranges::count(known, column) == 0) {
-      throw UsageError(fmt::format("--by: \"{}\" is not one of {}{}", column, fmt::join(known, ", "),
+      throw UsageError(fmt::format("{}by: \"{}\" is not one of {}{}", options.dashes, column,
+                                   fmt::join(known, ", "),
                                    options.capacity ? "" : ", or a cost label such as label_team"));
     }
   }
   return options.by;
 }
 
-metrics::Time day_in(std::string_view flag, const std::string& text) {
+metrics::Time day_in(std::string_view dashes, std::string_view flag, const std::string& text) {
   const auto day = metrics::parse_day(text);
-  if (!day) throw UsageError(fmt::format("{}: \"{}\" is not a day such as 2027-01-31", flag, text));
+  if (!day) throw UsageError(fmt::format("{}{}: \"{}\" is not a day such as 2027-01-31", dashes, flag, text));
   return *day;
 }
 
@@ -62,11 +63,12 @@ metrics::Spans range_of(const ReportOptions& options, metrics::Time today) {
     add_span(range, metrics::whole_month(*month).front());
   }
   if (options.from.empty() && options.to.empty()) return range;
-  const auto to = options.to.empty() ? metrics::day_of(today) : day_in("--to", options.to);
-  const auto from = options.from.empty() ? metrics::month_of(to) : day_in("--from", options.from);
+  const auto to = options.to.empty() ? metrics::day_of(today) : day_in(options.dashes, "to", options.to);
+  const auto from =
+      options.from.empty() ? metrics::month_of(to) : day_in(options.dashes, "from", options.from);
   if (from > to && !options.to.empty())
-    throw UsageError(
-        fmt::format("the range is backwards: --from={} is after --to={}", options.from, options.to));
+    throw UsageError(fmt::format("the range is backwards: {0}from={1} is after {0}to={2}", options.dashes,
+                                 options.from, options.to));
   return {{from, metrics::day_of(std::max(from, to), 1)}};
 }
 
@@ -83,6 +85,8 @@ metrics::Bill bill_of(Books& books, const ReportOptions& options, metrics::BillR
     bill.notes.insert(bill.notes.end(), books.faults.begin(), books.faults.end());
     bill.closed = bill.closed && books.faults.empty();
     return bill;
+  } catch (const metrics::UnknownColumn& error) {
+    throw UsageError(fmt::format("{}by: {}", options.dashes, error.what()));
   } catch (const metrics::BillError& error) {
     throw UsageError(error.what());
   }

@@ -113,6 +113,8 @@ struct ReportOptions : CommandOptions {
   std::vector<std::string> by;
   std::string prices;
   bool capacity = false;
+  /// What an error puts before the name of an option. The keys of a page's query have nothing there.
+  std::string_view dashes = "--";
 };
 
 struct NodesOptions : CommandOptions {};

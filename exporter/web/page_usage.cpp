@@ -31,6 +31,7 @@ class UsageQuery {
  public:
   explicit UsageQuery(Visit& visit) : visit_(visit) {
     const auto& query = visit.query;
+    options_.dashes = "";
     options_.from = query["from"];
     options_.to = query["to"];
     options_.by = flags::entries({query["by"]});

@@ -82,12 +82,8 @@ Page error_page(unsigned status, const char* title, std::string_view cause, std:
           whole(framed(content, root, section != nullptr ? section->section : "none", {}))};
 }
 
-/// The commands' checks name a flag, where a query has a key of the same name.
-std::string without_dashes(std::string text) {
-  for (const auto* key : {"--from", "--to", "--by"}) {
-    for (auto at = text.find(key); at != std::string::npos; at = text.find(key, at)) text.erase(at, 2);
-  }
-  return text;
+Page bad_query(const UsageError& error, std::string_view path) {
+  return error_page(400, "This query makes no sense", error.what(), path);
 }
 
 html::Markup status_line(const Visit& visit) {
@@ -130,21 +126,26 @@ void Site::answer(const HttpServer::Request& request, const HttpServer::Reply& r
   if (route == nullptr)
     return reply(error_page(
         404, "Not found", "The routes are /, /jobs, /nodes, /usage, /metrics, /healthz and /readyz.", path));
-  const bool reads_history =
-      route->work == Work::in_memory && request.target.find("namespace") != std::string::npos;
-  auto& queue = queues_.at(static_cast<std::size_t>(reads_history ? Work::of_a_namespace : route->work));
-  if (queue.size() >= max_waiting)
-    return reply(error_page(503, "Too busy", "Too many pages are being made. Load this one again.", path));
-  queue.push([this, target = request.target, reply](Reader& reader) { reply(make(target, reader)); });
+  try {
+    Query query(std::string_view(request.target).substr(std::min(path.size() + 1, request.target.size())),
+                route->keys);
+    // A list of one namespace's jobs has to fetch that history.
+    const bool fetches = route->work == Work::in_memory && !query["namespace"].empty();
+    auto& queue = queues_.at(static_cast<std::size_t>(fetches ? Work::of_a_namespace : route->work));
+    if (queue.size() >= max_waiting)
+      return reply(error_page(503, "Too busy", "Too many pages are being made. Load this one again.", path));
+    queue.push([this, own = std::string(path), query = std::move(query), reply](Reader& reader) {
+      reply(make(own, query, reader));
+    });
+  } catch (const UsageError& error) {
+    reply(bad_query(error, path));
+  }
 }
 
-Page Site::make(const std::string& target, Reader& reader) {
-  const auto path = std::string_view(target).substr(0, target.find('?'));
+Page Site::make(std::string_view path, const Query& query, Reader& reader) {
   const auto& route = *route_of(path);
   try {
-    Visit visit{options_, engine_, reader, take_snapshot_(), parts_of(path), root_from(path)};
-    visit.query =
-        Query(std::string_view(target).substr(std::min(path.size() + 1, target.size())), route.keys);
+    Visit visit{options_, engine_, reader, take_snapshot_(), parts_of(path), root_from(path), query};
     const auto reload = visit.query["refresh"];
     if (!reload.empty() && visit.query.number("refresh", 86'400) < 5)
       flags::reject("refresh", reload, "five seconds or more");
@@ -160,7 +161,7 @@ Page Site::make(const std::string& target, Reader& reader) {
     return {.content_type = html_type,
             .body = whole(framed(content, visit.root, route.section, status_line(visit), reload))};
   } catch (const UsageError& error) {
-    return error_page(400, "This query makes no sense", without_dashes(error.what()), path);
+    return bad_query(error, path);
   } catch (const NotFound& error) {
     return error_page(404, "Not found", error.what(), path);
   } catch (const std::exception& error) {

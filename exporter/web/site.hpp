@@ -4,6 +4,7 @@
 
 #include "exporter/client/task_queue.hpp"
 #include "exporter/web/http_server.hpp"
+#include "exporter/web/query.hpp"
 #include "metrics/engine/engine.hpp"
 #include "metrics/exposition/snapshot.hpp"
 
@@ -29,7 +30,7 @@ class Site {
   /// In each queue. One more is refused.
   static constexpr std::size_t max_waiting = 16;
 
-  [[nodiscard]] Page make(const std::string& target, Reader& reader);
+  [[nodiscard]] Page make(std::string_view path, const Query& query, Reader& reader);
 
   const ServeOptions& options_;
   metrics::Engine& engine_;

@@ -84,8 +84,8 @@ class BillMaker {
 
   Bill finish() && {
     if (!unseen_.empty()) {
-      throw BillError(
-          fmt::format("--by: \"{}\" is not one of namespace, job, user, day, month, cluster, framework, "
+      throw UnknownColumn(
+          fmt::format("\"{}\" is not one of namespace, job, user, day, month, cluster, framework, "
                       "owner, queue, activity, model and capacity, or a cost label of this bill",
                       unseen_.begin()->second));
     }
@@ -154,7 +154,7 @@ class BillMaker {
     } else if (inside == outside &&
                (!read.rest.rows.empty() || (inside && (request_.capacity || request_.share_idle)))) {
       throw BillError(
-          fmt::format("the range cuts {0}, some of whose days have no pages. Ask for --month={0}, "
+          fmt::format("the range cuts {}, some of whose days have no pages. Ask for the whole month, "
                       "or add an export that has them",
                       month_text(month)));
     }

@@ -21,6 +21,12 @@ class BillError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// A column of the request is no cost label of the books either.
+class UnknownColumn : public BillError {
+ public:
+  using BillError::BillError;
+};
+
 /// Either all of its time has a price, or none has.
 struct Line {
   /// One for each column, and then the resource.

@@ -119,7 +119,8 @@ def test_a_query_that_makes_no_sense_names_its_cause_and_an_unknown_job_has_a_wa
         ("/nodes?sort=<b>", 400, "&lt;b&gt;"),
         ("/usage?from=yesterday", 400, "from: &quot;yesterday&quot; is not a day"),
         ("/usage.csv?from=2027-02-02&to=2027-02-01", 400, "backwards"),
-        ("/usage?by=colour", 400, "is not one of namespace"),
+        ("/usage?by=colour", 400, ">by: &quot;colour&quot; is not one of namespace"),
+        ("/usage?to=--by", 400, ">to: &quot;--by&quot; is not a day"),
         (f"/jobs/{team.namespace}/00000000-0000-0000-0000-000000000000", 404, 'href="../../jobs"'),
         ("/nodes/nowhere", 404, 'href="../nodes"'),
     ):
