@@ -125,7 +125,7 @@ class Engine {
   /// Null unless Nodes are watched, and can be seen.
   [[nodiscard]] const WatchState* node_watch() const;
   void reconcile_before(const Pod& pod, bool deleted, const Now& now);
-  void reconcile_listed(const Job& job, const Now& now);
+  void reconcile_listed(const Job& job, const Now& now, bool hurried = false);
   void reconcile_changes(const Now& now, bool at_once);
   void note_outage(WatchId id);
   void note_context_changed();

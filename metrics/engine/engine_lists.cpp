@@ -87,8 +87,9 @@ Cursor Engine::end_list(WatchId id, const Cursor& version, bool complete, const 
 }
 
 /// A finished job may be retired at once, before a commit has to find room for its record.
-void Engine::reconcile_listed(const Job& job, const Now& now) {
-  is_finished(job.state) ? reconciler_.reconcile(job.uid, now) : void(inventory_.mark_changed(job.uid));
+void Engine::reconcile_listed(const Job& job, const Now& now, bool hurried) {
+  is_finished(job.state) ? reconciler_.reconcile(job.uid, now, hurried)
+                         : void(inventory_.mark_changed(job.uid));
 }
 
 void Engine::compare_with_records(WatchId id, bool complete, bool adopts, const Now& now) {
@@ -113,12 +114,15 @@ void Engine::compare_with_records(WatchId id, bool complete, bool adopts, const 
   was_retired.reserve(listing.jobs.size());
   for (const auto& job : listing.jobs) was_retired.push_back(is_retired(ledger_.state(), *job));
   if (complete) ledger_.post(count_missing(ledger_.state(), watch.scope, listing.jobs, now.wall), now.wall);
-  reconciler_.set_crowded(is_crowded(listing.jobs.size()));
+  const bool crowded = is_crowded(listing.jobs.size());
+  reconciler_.set_crowded(crowded);
   for (std::size_t i = 0; i < listing.jobs.size(); ++i) {
     const auto& job = *listing.jobs[i];
     const Observation observation{now.wall, not_before, false, !was_retired[i], adopts, true};
     ledger_.post(count_job(ledger_.state(), job, observation), now.wall);
-    reconcile_listed(job, now);
+    // Old jobs that all waited for their pods would fit neither into the ledger nor into memory.
+    const auto* entry = inventory_.find(job.uid);
+    reconcile_listed(job, now, adopts && crowded && entry != nullptr && entry->archived);
   }
 }
 

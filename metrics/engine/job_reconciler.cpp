@@ -24,13 +24,14 @@ JobReconciler::JobReconciler(Ledger& ledger, Inventory& inventory, const WatchSt
       options_(std::move(options)),
       wait_for_pods_(std::clamp<Duration>(8s - options_.commit_interval, 4s, 7s)) {}
 
-void JobReconciler::reconcile(Uid uid, const Now& now) {
+void JobReconciler::reconcile(Uid uid, const Now& now, bool hurried) {
   const auto* entry = inventory_.find(uid);
   if (entry == nullptr) return;
   const auto job = entry->job;
   const auto watch = entry->origin.watch;
   const auto& where = states_.watches()[watch].scope.only_namespace;
-  const auto freshness = states_.freshness(watch, now);
+  auto freshness = states_.freshness(watch, now);
+  freshness.caught_up |= hurried;
   const auto* meter = freshness.pods_known ? metering_.meter(where) : nullptr;
   const auto* record = ledger_.record(key_of(*job));
   if (record != nullptr) inventory_.set_state(uid, state_after(record->counted.state, *job));

@@ -20,8 +20,9 @@ class JobReconciler {
   JobReconciler(Ledger& ledger, Inventory& inventory, const WatchStates& states, Billing& billing,
                 Metering& metering, EngineOptions options);
 
-  /// A job that needs another look at the next tick marks itself as changed.
-  void reconcile(Uid uid, const Now& now);
+  /// A job that needs another look at the next tick marks itself as changed. One that is `hurried` is
+  /// judged by what is known now, although its watches have yet to catch up.
+  void reconcile(Uid uid, const Now& now, bool hurried = false);
   /// The jobs whose deadline has come, and those whose watches have caught up.
   [[nodiscard]] std::vector<Uid> take_due(const Now& now);
   /// While the ledger is crowded, jobs are retired as soon as they can be.

@@ -338,6 +338,19 @@ TEST_CASE_FIXTURE(Watching, "old finished jobs lose their records, and still cou
 }
 
 TEST_CASE_FIXTURE(Watching,
+                  "a crowd of old jobs is adopted and retired at once, also while pods are listed") {
+  engine.ledger().post(LedgerLoaded({now().wall}), now().wall);
+  engine.reset(now());
+  std::vector<Object> jobs{old(failed, "old"), job_in(failed, "recent")};
+  for (int n = 0; n < 20'000; ++n) jobs.emplace_back(old(succeeded, std::to_string(n)));
+  list(pytorch, jobs);
+  CHECK(counts() == "created=20002 successful=20000 failed=2");
+  CHECK(series().jobs.retired == 20'001);
+  CHECK(totals().causes[Cause::unknown] == 1);
+  CHECK(series().jobs.records.at(Uid::of("recent")).recovery.pending_cause);
+}
+
+TEST_CASE_FIXTURE(Watching,
                   "a job is retired five minutes after its end, and a failed TrainJob after a day") {
   auto job = old(failed, "one");
   job.completed = new_year;
