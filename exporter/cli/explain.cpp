@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <filesystem>
 #include <iostream>
 
 #include "exporter/cli/commands.hpp"
@@ -95,6 +96,19 @@ Findings gather_chosen(ExplainOptions options) {
   return gather_one(*reader, options, std::move(*focus));
 }
 
+/// Reads `workflow/nightly` as NAMESPACE/NAME, and as KIND/NAME if that finds nothing. A pipe can only be
+/// read once.
+Findings gather_by_either_reading(ExplainOptions options) {
+  auto findings = gather_chosen(options);
+  const auto is_file = [](const std::string& path) { return std::filesystem::is_regular_file(path); };
+  if (!findings.jobs.empty() || !options.namespaces_if_kind || !std::ranges::all_of(options.files, is_file))
+    return findings;
+  options.kind = options.selection.namespaces.front();
+  options.selection.namespaces = *options.namespaces_if_kind;
+  auto of_kind = gather_chosen(options);
+  return of_kind.jobs.empty() ? std::move(findings) : std::move(of_kind);
+}
+
 bool wants_colour() {
   const auto variable = [](const char* name) {
     const char* value = std::getenv(name);
@@ -106,7 +120,7 @@ bool wants_colour() {
 }  // namespace
 
 int run(const ExplainOptions& options) {
-  const auto findings = gather_chosen(options);
+  const auto findings = gather_by_either_reading(options);
   auto notes =
       notes_about(findings.notes, {About::input, About::jobs, About::rights, About::history, About::ledger});
   if (findings.jobs.empty()) {

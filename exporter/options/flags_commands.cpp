@@ -139,6 +139,8 @@ void finish_explain(ExplainOptions& options, const ServeOptions& /*shared*/) {
     options.kind = before;
   } else if (!before.empty()) {
     check_name("--namespaces", before, true);
+    if (options.kind.empty() && !options.all_namespaces)
+      options.namespaces_if_kind = options.selection.namespaces;
     options.selection.namespaces = {before};
   }
   options.selection.all_events = true;

@@ -100,6 +100,8 @@ struct ExplainOptions : JobsOptions {
   std::string name;
   /// As it was typed, if it was.
   std::string kind;
+  /// Set if the namespace that came with the name may be a kind, to the namespaces that are meant then.
+  std::optional<std::vector<std::string>> namespaces_if_kind;
 };
 
 struct ReportOptions : CommandOptions {

@@ -51,7 +51,8 @@ def test_a_step_that_died_is_explained_when_it_is_gone_with_its_hours(team, ask)
         lambda: [(row["name"], row["hours"], row["deleted"]) for row in history(ask, "--user=ada")],
         [("nightly", f"{hours:.4f}", "true")],
     )
-    for name in ("nightly", "step-1", "Workflow/nightly", metadata["ownerReferences"][0]["uid"]):
+    uid = metadata["ownerReferences"][0]["uid"]
+    for name in ("nightly", "step-1", "Workflow/nightly", "workflow/nightly", uid):
         story = ask("explain", name).stdout
         assert "Pod step-1 on node gpu-1 failed first, with exit code 1" in story
         assert "> CUDA out of memory" in story
