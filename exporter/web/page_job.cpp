@@ -4,11 +4,13 @@
 #include <algorithm>
 #include <sstream>
 
+#include "exporter/gather/books.hpp"
 #include "exporter/gather/one_job.hpp"
 #include "exporter/render/text.hpp"
 #include "exporter/story/story.hpp"
 #include "exporter/web/job_list.hpp"
 #include "exporter/web/replica_picture.hpp"
+#include "metrics/summary/from_pages.hpp"
 
 namespace exporter::site {
 namespace {
@@ -74,6 +76,14 @@ Options options_for(const Visit& visit, const JobSummary& job) {
   options.selection.namespace_objects = false;
   options.reading.unlisted_reasons = metrics::ReadOptions().unlisted_reasons;
   return options;
+}
+
+/// The ledger has no record of a workload, so its hours are added up from the book. Empty if some may be
+/// missing.
+metrics::Accelerators hours_of_workload(Visit& visit, JobSummary workload) {
+  auto books = books_of_server(visit.reader, visit.options, visit.engine.ledger().settled_state());
+  complete_from_pages({&workload, 1}, books.books.front(), visit.now());
+  return books.faults.empty() ? workload.time_held : metrics::Accelerators();
 }
 
 std::string_view style_of(Tone tone) {
@@ -185,6 +195,9 @@ Content job_page(Visit& visit) {
   Findings findings;
   try {
     findings = gather_one(visit.reader, options, focus_on(visit, *listed));
+    for (auto& job : findings.jobs) {
+      if (job.is_workload && job.time_held.empty()) job.time_held = hours_of_workload(visit, job);
+    }
   } catch (const std::runtime_error& error) {
     visit.warnings.push_back(
         fmt::format("The job's objects cannot be fetched, so this is all that the exporter remembers: {}.",

@@ -59,6 +59,15 @@ def test_a_step_that_died_is_explained_when_it_is_gone_with_its_hours(team, ask)
     assert team.counters() == {}
 
 
+def test_the_page_of_a_workload_that_has_not_failed_has_its_hours(team):
+    exporter = team.start()
+    pod = LonePod(team.api, team.namespace, {"name": "lab"}, 900, "gpu-1")
+    time.sleep(2)
+    pod.exited(0)
+    hours = f"Held so far: {pod.held() / 3600:.1f} hours of nvidia.com/gpu"
+    eventually(lambda: hours in exporter.get(f"/jobs/{team.namespace}/{pod.uid}").data.decode(), True)
+
+
 def test_a_pod_group_waits_in_its_queue_and_is_stuck_without_all_its_pods(team):
     def gated(group, size):
         metadata = {
