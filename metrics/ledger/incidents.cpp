@@ -1,11 +1,11 @@
 #include "metrics/ledger/incidents.hpp"
 
-#include "metrics/ledger/history.hpp"
-
 #include <algorithm>
 #include <numeric>
 #include <tuple>
 #include <unordered_map>
+
+#include "metrics/ledger/history.hpp"
 
 namespace metrics {
 namespace {

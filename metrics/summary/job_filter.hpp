@@ -28,7 +28,7 @@ class LabelSelector {
   std::vector<Term> terms_;
 };
 
-/// The words that `JobFilter::state` takes: a job's states, `stuck`, `waiting` and `deleted`.
+/// The words that `JobFilter::states` takes: a job's states, `stuck`, `waiting` and `deleted`.
 [[nodiscard]] std::vector<std::string> state_words();
 
 /// Which jobs to show. An empty member matches every job.
