@@ -155,10 +155,8 @@ def test_a_job_is_healthy_while_kueue_queues_and_preempts_it(team):
     job.become("Suspended")
     team.expect_problems(job)
     team.expect_value("training_jobs_transitions_total", 1, **{"from": "running", "to": "suspended"})
-    billed = wait_for(
-        lambda: team.value("training_jobs_accelerator_seconds_total", outcome="suspended"), "the bill"
-    )
-    assert billed == pytest.approx(pod.held(), abs=2)
+    held = pytest.approx(pod.held(), abs=2)
+    team.expect_value("training_jobs_accelerator_seconds_total", held, outcome="suspended")
     assert team.value("training_jobs_interruptions_total") == 0
     assert (
         team.value(

@@ -50,8 +50,8 @@ def test_from_a_bad_image_to_a_cause_across_a_kill_9(team, kind):
     # A RayJob that is deleted takes its RayCluster along, and the replay cannot lead to its pods any more.
     jobs = [bad] if kind == "ray" else [good, bad]
     for job, outcome in zip(jobs[::-1], ("failed", "succeeded"), strict=False):
-        billed = team.value("training_jobs_accelerator_seconds_total", outcome=outcome)
-        assert billed == pytest.approx(sum(pod.held() for pod in job.pods), abs=8)
+        held = pytest.approx(sum(pod.held() for pod in job.pods), abs=8)
+        team.expect_value("training_jobs_accelerator_seconds_total", held, outcome=outcome)
 
 
 def test_turning_kinds_on_adopts_their_jobs_and_turning_them_off_deletes_none(team):

@@ -197,9 +197,8 @@ def test_an_upgrade_from_format_1_with_live_jobs_loses_nothing(team):
     expected = {"created": 105, "restarted": 9, "successful": 63, "failed": 31, "deleted": 102}
     team.expect(**expected)
     team.expect_value("training_jobs_failure_causes_total", 1)
-    assert team.value("training_jobs_accelerator_seconds_total", outcome="succeeded") == pytest.approx(
-        2000 + pod.held(), abs=10
-    )
+    held = pytest.approx(2000 + pod.held(), abs=10)
+    team.expect_value("training_jobs_accelerator_seconds_total", held, outcome="succeeded")
     # The meter began with this release, a moment before the pod ended.
     assert 0 < team.value("training_jobs_accelerator_held_seconds_total") <= pod.held() + 2
     assert team.own("history_gaps_total", kind="PyTorchJob") == 0

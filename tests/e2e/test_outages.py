@@ -163,7 +163,7 @@ def test_a_wrong_or_jumping_local_clock_changes_no_total(team, tmp_path):
     for gone in (job, pod):
         gone.delete()
     team.expect(created=1, deleted=1)
-    assert team.value("training_jobs_accelerator_seconds_total") == pytest.approx(pod.held(), abs=2)
+    team.expect_value("training_jobs_accelerator_seconds_total", pytest.approx(pod.held(), abs=2))
     assert team.own("ledger_created_timestamp_seconds") == pytest.approx(time.time(), abs=120)
     shift.write_text(str(31 * 86400))
     # Longer than between two looks for expired series.
