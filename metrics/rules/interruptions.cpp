@@ -267,7 +267,8 @@ Review review_failure(const Recovery& before, const JobView& view, Time now, boo
   const auto& job = view.job;
   const bool still_failed = job.state == JobState::failed;
   const auto failed_at = still_failed ? job.state_since.or_else(job.completed).or_else(now) : Stamp(now);
-  const auto guess = *before.pending_cause;
+  // A JobSet only says that one of its Jobs has failed.
+  const auto guess = view.past_deadline ? Cause::deadline : *before.pending_cause;
   auto failed_pods = without_blips(failed_pods_of(view), cause_delay);
   const Recalled stored(*before.first_failure, view, failed_pods_of(view, true));
   const bool of_replica = !stored.failed_pod || stored.failed_pod.pod->gone ||
@@ -285,8 +286,8 @@ Review review_failure(const Recovery& before, const JobView& view, Time now, boo
   }
   const auto& recovery = result.recovery;
   const bool interrupted = recovery.gang_state == GangState::recovering && !recovery.stopped;
-  auto verdict = judge_failure(view, still_failed ? job.stated_cause : guess, failed_at,
-                               {stored.failed_pod, interrupted, recovery.reviewed_until});
+  auto verdict = judge_failure(view, still_failed && !view.past_deadline ? job.stated_cause : guess,
+                               failed_at, {stored.failed_pod, interrupted, recovery.reviewed_until});
   const auto& culprit = verdict.culprit;
   // An earlier process may have seen pods that are gone now.
   if (!culprit && verdict.eviction == nullptr) verdict.cause = guess;

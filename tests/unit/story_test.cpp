@@ -227,7 +227,7 @@ TEST_CASE("stories: every moment of every recording agrees with itself, and with
 }
 
 TEST_CASE("stories: every saved situation does, in whichever order its objects arrive") {
-  for (const std::string folder : {"saved", "reports"}) {
+  for (const std::string folder : {"saved", "reports", "situations"}) {
     for (const auto& file : std::filesystem::directory_iterator(TJE_SOURCE_DIR "/tests/fixtures/" + folder)) {
       CAPTURE(file.path().stem().string());
       json::read_documents(kubeapi::read_file(file.path()),
