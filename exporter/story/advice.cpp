@@ -166,7 +166,7 @@ std::string_view for_problem(const JobReport& report, const JobView& view,
 bool may_have_missed_peers(const PodFailure& failure, const JobView& view) {
   const auto culprit = std::ranges::find(view.pods, failure.pod, &Pod::name);
   return (failure.cause == Cause::exit_code || failure.cause == Cause::backoff_limit) &&
-         view.shape->required() > 1 && !works_in_turns(*view.shape) &&
+         view.shape->required() > 1 && !view.shape->works_in_turns() &&
          (culprit == view.pods.end() || may_have_crashed_for_a_peer(**culprit));
 }
 

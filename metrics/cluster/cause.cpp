@@ -104,11 +104,23 @@ void drop_recovered(std::vector<FailedPod>& failed_pods, const JobView& view, St
   });
 }
 
-/// The eviction of a pod that no longer exists, if no other pod failed before it.
+/// How far back the loss of a replica can explain a failure. Peers that need it may wait half an hour, which
+/// is Gloo's time-out, before they exit.
+Time earliest_cause(const JobView& view, const std::vector<FailedPod>& failed_pods, Stamp failed_at) {
+  const auto lately = *failed_at - 2min;
+  const auto started = failed_pods.empty() ? Stamp() : failed_pods.front().failure->started;
+  const bool needs_all =
+      view.shape->required() == view.shape->sum(&Role::replicas) && !view.shape->works_in_turns();
+  return started && needs_all ? std::clamp<Time>(*started, *failed_at - 35min, lately) : lately;
+}
+
+/// The eviction of a pod that no longer exists, if none of `failed_pods`, which are in order, failed before
+/// it.
 const Warning* eviction_of_a_gone_pod(const JobView& view, const std::vector<FailedPod>& failed_pods,
                                       Stamp failed_at) {
-  const auto* event =
-      view.evictions != nullptr ? view.evictions->before_failure(view.job, *view.shape, failed_at) : nullptr;
+  if (view.evictions == nullptr) return nullptr;
+  const auto* event = view.evictions->first_of(view.job, *view.shape,
+                                               earliest_cause(view, failed_pods, failed_at), *failed_at);
   if (event == nullptr) return nullptr;
   const auto is_that_pod = [&](const Pod* pod) {
     return pod->name == event->evicted_pod && pod->created < event->at;

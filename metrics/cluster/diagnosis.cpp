@@ -61,6 +61,15 @@ const Warning* refusal_behind(const JobView& view, const ReplicaCounts& replicas
   return replicas.lacks_pods || std::ranges::none_of(view.pods, is_newer) ? warning : nullptr;
 }
 
+/// The eviction of a pod that is gone, if the job has got no pod since. Null if there is none.
+const Warning* unreplaced_eviction(const JobView& view) {
+  Stamp newest = view.job.created;
+  for (const auto* pod : view.pods) newest = std::max(newest, pod->created);
+  return view.evictions != nullptr
+             ? view.evictions->first_of(view.job, *view.shape, *newest + std::chrono::seconds(1), Time::max())
+             : nullptr;
+}
+
 /// Why a job is short of replicas. A cause outranks its symptoms.
 Problem shortfall(ProblemKind kind, const JobView& view, const ReplicaCounts& replicas) {
   const auto* pod = replicas.held_back;
@@ -74,7 +83,14 @@ Problem shortfall(ProblemKind kind, const JobView& view, const ReplicaCounts& re
   if (replicas.lost != nullptr) return problem_of(kind, *replicas.lost, view);
   if (held_back && !replicas.lacks_pods) return *held_back;
   auto told = from_owners(kind, view, "Missing");
-  return held_back && told.routine && !may_be_symptom ? *held_back : told;
+  if (held_back && told.routine && !may_be_symptom) return *held_back;
+  const auto* eviction = *told.reason == "Missing" ? unreplaced_eviction(view) : nullptr;
+  if (eviction == nullptr) return told;
+  told.detail = "Pod " + eviction->evicted_pod + " was evicted, and nothing has replaced it";
+  told.situation = "Preempted";
+  told.since = eviction->at;
+  told.message = eviction->message;
+  return told;
 }
 
 /// Returns whether that was all there is to say.

@@ -14,17 +14,27 @@ bool is_pod_suffix(std::string_view suffix, const Shape& shape) {
               : suffix.size() == dash + 6 && suffix.find_first_not_of("0123456789") == dash);
 }
 
+std::string pod_prefix(const Job& job) {
+  return (job.tags->pods_named_after.empty() ? job.name : job.tags->pods_named_after) + '-';
+}
+
 }  // namespace
 
-const Warning* Evictions::before_failure(const Job& job, const Shape& shape, Stamp failed_at) const {
-  const auto prefix = job.name + '-';
+bool Evictions::may_concern(const Job& job) const {
+  const auto prefix = pod_prefix(job);
+  const auto found = by_pod_.lower_bound({job.job_namespace, prefix});
+  return found != by_pod_.end() && found->first.first == job.job_namespace &&
+         found->first.second.starts_with(prefix);
+}
+
+const Warning* Evictions::first_of(const Job& job, const Shape& shape, Time from, Time until) const {
+  const auto prefix = pod_prefix(job);
   const Warning* first = nullptr;
   for (auto one = by_pod_.lower_bound({job.job_namespace, prefix});
        one != by_pod_.end() && one->first.first == job.job_namespace && one->first.second.starts_with(prefix);
        ++one) {
     const auto& event = one->second;
-    const bool in_time =
-        event.at >= job.created && event.at <= failed_at && *event.at + std::chrono::minutes(2) >= *failed_at;
+    const bool in_time = event.at >= job.created && from <= *event.at && *event.at <= until;
     if (in_time && is_pod_suffix(std::string_view(event.evicted_pod).substr(prefix.size()), shape) &&
         (first == nullptr || event.at < first->at))
       first = &event;

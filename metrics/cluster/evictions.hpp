@@ -19,9 +19,11 @@ class Evictions {
   [[nodiscard]] bool take_changed() { return std::exchange(changed_, false); }
   /// Turns the pod's deletion into an eviction, if an Event of that moment says so. Returns whether it did.
   bool explain(Pod& pod) const;
-  /// The first eviction, in the two minutes before `failed_at`, of a pod that is named as the job names its
-  /// own. Null if there is none.
-  [[nodiscard]] const Warning* before_failure(const Job& job, const Shape& shape, Stamp failed_at) const;
+  /// Whether the name of some evicted pod begins as those of the job's do.
+  [[nodiscard]] bool may_concern(const Job& job) const;
+  /// The first eviction within that time of a pod that is named as the job names its own. Null if there is
+  /// none.
+  [[nodiscard]] const Warning* first_of(const Job& job, const Shape& shape, Time from, Time until) const;
 
  private:
   using PodName = std::pair<Symbol, std::string>;

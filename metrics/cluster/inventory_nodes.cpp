@@ -60,6 +60,14 @@ std::unordered_set<Uid, UidHash> Inventory::take_changed() {
       if (evictions && evictions_.explain(pod)) mark_changed(pod);
     });
   }
+  if (evictions) {
+    // The evicted pod may be long gone.
+    for (const auto& [key, of_series] : by_series_) {
+      for (const auto* entry : of_series.current) {
+        if (evictions_.may_concern(*entry->job)) changed_.insert(entry->job->uid);
+      }
+    }
+  }
   for (const auto job : node_index_.room().take_due()) mark_changed(job);
   return std::exchange(changed_, {});
 }

@@ -182,7 +182,7 @@ QueueStatus queue_status_while_short(const JobView& view, const ReplicaCounts& r
   // Accelerators that idle until the rest of their job comes are a problem, and may be what the rest waits
   // for.
   const auto idles = [&](const Pod* one) { return is_placed(one) && one->has_accelerators(); };
-  if (std::ranges::any_of(view.pods, idles) && !works_in_turns(*view.shape)) return {};
+  if (std::ranges::any_of(view.pods, idles) && !view.shape->works_in_turns()) return {};
   if (schedulability == Schedulability::when_there_is_quota)
     return Waiting{WaitReason::quota, pod->problem->since, pod->problem->message};
   if (view.gang == nullptr && !view.job.awaits_gang) return without_gang(view, replicas);

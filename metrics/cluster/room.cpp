@@ -15,7 +15,7 @@ std::int64_t required_at_once(const Role& role, const JobView& view) {
   const auto beyond_the_others = in_all - (shape.sum(&Role::replicas) - role.replicas);
   const auto left = std::max(role.completions, role.replicas) - role.succeeded;
   return std::min<std::int64_t>(
-      {std::max<std::int64_t>(works_in_turns(shape) ? std::min(role.required, 1) : role.required,
+      {std::max<std::int64_t>(shape.works_in_turns() ? std::min(role.required, 1) : role.required,
                               beyond_the_others),
        role.replicas, left});
 }
@@ -135,10 +135,6 @@ const Offered* offered_to(const JobView& view) {
 }
 
 }  // namespace
-
-bool works_in_turns(const Shape& shape) {
-  return std::ranges::any_of(shape.roles, [](const Role& role) { return role.completions > role.replicas; });
-}
 
 Amounts needed_at_once(const JobView& view) {
   Amounts sum;

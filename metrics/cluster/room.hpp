@@ -19,9 +19,6 @@ struct Shortage {
   bool too_large = false;
 };
 
-/// Whether the job's pods work through its completions in turns, so that each is of use without the others.
-[[nodiscard]] bool works_in_turns(const Shape& shape);
-
 /// The resources that the job must have at once, as far as its spec, its gang and its unscheduled pods say.
 [[nodiscard]] Amounts needed_at_once(const JobView& view);
 

@@ -78,6 +78,7 @@ Object read_job(const Source& source) {
   if (const auto owner = fields::known_owner(source.metadata)) return fields::start_child(source, owner->uid);
   Tags tags;
   tags.message = fields::message(source, source.status["message"]);
+  tags.pods_named_after = fields::label(source.status["rayClusterName"].text());
   const auto application = source.status["jobStatus"].text();
   if (application == "FAILED") tags.complaint = "ApplicationFailed";
   if (application == "STOPPED") {

@@ -101,6 +101,10 @@ struct Shape {
   [[nodiscard]] std::int64_t required() const {
     return std::max<std::int64_t>(sum(&Role::required), required_in_all);
   }
+  /// Whether the job's pods work through its completions in turns, so that each is of use without the others.
+  [[nodiscard]] bool works_in_turns() const {
+    return std::ranges::any_of(roles, [](const Role& role) { return role.completions > role.replicas; });
+  }
   [[nodiscard]] const Role* find(const Symbol& name) const {
     const auto found = std::ranges::find(roles, name, &Role::name);
     return found != roles.end() ? &*found : !roles.empty() && roles.back().merged ? &roles.back() : nullptr;
@@ -125,6 +129,8 @@ struct Tags {
   std::string user{};
   /// Its reader's own sentence on `complaint`.
   Symbol detail{};
+  /// The name with which those of its pods begin, if that is not its own.
+  std::string pods_named_after{};
 
   auto operator<=>(const Tags&) const = default;
 };
