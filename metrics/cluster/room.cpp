@@ -127,6 +127,19 @@ std::optional<Shortage> shortage_of_set(const PodSet& set, const Offered& offere
                   true};
 }
 
+/// Whether a node that holds a pod with the `greater` needs could hold one with the `lesser` in its place.
+bool includes(const PodNeeds& greater, const PodNeeds& lesser) {
+  return greater.terms == lesser.terms && greater.tolerations == lesser.tolerations &&
+         std::ranges::all_of(lesser.amounts, [&](const auto& one) {
+           return find_amount(greater.amounts, one.first) >= one.second;
+         });
+}
+
+PodNeeds only_accelerators(PodNeeds needs) {
+  std::erase_if(needs.amounts, [](const auto& one) { return one.first->find('/') == std::string::npos; });
+  return needs;
+}
+
 /// Null if no Node is known.
 const Offered* offered_to(const JobView& view) {
   const auto* offered =
@@ -167,12 +180,16 @@ std::optional<Shortage> shortage_of(std::span<const PodSet> sets, const JobView&
   const auto* offered = offered_to(view);
   if (offered == nullptr) return std::nullopt;
   for (const auto& set : sets) {
-    PodSet alike{set.needs};
-    // The pod sets of a topology may each have a domain of their own.
-    for (const auto& other : sets)
-      alike.count +=
-          &other == &set || (other.needs == set.needs && set.needs->topology_level.empty()) ? other.count : 0;
-    if (auto shortage = shortage_of_set(alike, *offered, view)) return shortage;
+    // Roles that differ in CPU or memory still compete for the same accelerators.
+    for (const auto& needs : {set.needs, Interned(only_accelerators(*set.needs))}) {
+      PodSet rivals{needs};
+      // The pod sets of a topology may each have a domain of their own.
+      for (const auto& other : sets)
+        rivals.count += &other == &set || (needs->topology_level.empty() && includes(*other.needs, *needs))
+                            ? other.count
+                            : 0;
+      if (auto shortage = shortage_of_set(rivals, *offered, view)) return shortage;
+    }
   }
   return std::nullopt;
 }
