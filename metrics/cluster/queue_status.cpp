@@ -9,7 +9,8 @@ namespace {
 
 QueueStatus in_queue(const JobView& view) {
   const auto& queue = *view.queue;
-  if (const auto shortage = queue.pod_sets.empty() ? std::nullopt : shortage_of(queue.pod_sets, view)) {
+  if (const auto shortage =
+          queue.seeks_nodes ? shortage_of(queue.pod_sets, view) : oversized_pod(queue.pod_sets, view)) {
     return with_shortage({ProblemKind::not_admitted,
                           shortage->too_large ? "LargerThanCluster" : "NoMatchingTopology",
                           {},
@@ -183,8 +184,13 @@ QueueStatus queue_status_while_short(const JobView& view, const ReplicaCounts& r
   // for.
   const auto idles = [&](const Pod* one) { return is_placed(one) && one->has_accelerators(); };
   if (std::ranges::any_of(view.pods, idles) && !view.shape->works_in_turns()) return {};
-  if (schedulability == Schedulability::when_there_is_quota)
-    return Waiting{WaitReason::quota, pod->problem->since, pod->problem->message};
+  if (schedulability == Schedulability::when_there_is_quota) {
+    const auto shortage = oversized_pod(std::array{PodSet{pod->problem->needs, 1}}, view);
+    if (!shortage) return Waiting{WaitReason::quota, pod->problem->since, pod->problem->message};
+    auto problem = problem_of(ProblemKind::not_admitted, *pod, view);
+    problem.reason = "LargerThanCluster";
+    return with_shortage(std::move(problem), shortage);
+  }
   if (view.gang == nullptr && !view.job.awaits_gang) return without_gang(view, replicas);
   // A gang that has a pod on a node is no longer queued, whatever its PodGroup says.
   return std::ranges::any_of(view.pods, is_placed) ? QueueStatus() : in_gang(view, replicas, schedulability);

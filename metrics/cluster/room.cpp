@@ -67,6 +67,10 @@ std::optional<Shortage> excess(const Amounts& needs, const Amounts& most, const 
   return std::nullopt;
 }
 
+std::optional<Shortage> excess_on_one_node(const Amounts& needs, const Offered& offered) {
+  return excess(needs, offered.by_one_node, "One pod needs {}, and no node offers more than {}");
+}
+
 std::optional<Shortage> excess_in_all(const Amounts& needs, const Offered& offered) {
   return excess(needs, offered.in_all, "It needs {} at once, and all nodes together offer {}");
 }
@@ -115,9 +119,7 @@ std::optional<Shortage> shortage_of_set(const PodSet& set, const Offered& offere
   if (room.pods >= set.count || (!unlisted.empty() && offered.by_claims)) return std::nullopt;
   if (room.pods_at_best >= set.count) return obstacle_in(room, set, view);
   if (!unlisted.empty()) return lack_of(unlisted);
-  if (auto one = excess(set.needs->amounts, offered.by_one_node,
-                        "One pod needs {}, and no node offers more than {}"))
-    return one;
+  if (auto one = excess_on_one_node(set.needs->amounts, offered)) return one;
   if (auto all = excess_in_all(needed_at_once(view), offered)) return all;
   return Shortage{"NoRoom",
                   room.pods_at_best == 0
@@ -201,6 +203,15 @@ std::optional<Shortage> shortage_of(const JobView& view) {
   const auto unlisted =
       view.gang != nullptr && !offered->by_claims ? not_offered(view.gang->least, *offered) : Symbol();
   return unlisted.empty() ? excess_in_all(needed_at_once(view), *offered) : lack_of(unlisted);
+}
+
+std::optional<Shortage> oversized_pod(std::span<const PodSet> sets, const JobView& view) {
+  const auto* offered = sets.empty() ? nullptr : offered_to(view);
+  for (const auto& [needs, count] : sets) {
+    if (offered == nullptr || count == 0 || !not_offered(needs->amounts, *offered).empty()) continue;
+    if (auto shortage = excess_on_one_node(needs->amounts, *offered)) return shortage;
+  }
+  return std::nullopt;
 }
 
 std::string amount_text(const Symbol& resource, double amount) {

@@ -29,6 +29,10 @@ struct Shortage {
 [[nodiscard]] std::optional<Shortage> shortage_of(const JobView& view);
 [[nodiscard]] std::optional<Shortage> shortage_of(std::span<const PodSet> sets, const JobView& view);
 
+/// For pods that wait for quota. An autoscaler may add nodes once they have it, so only the size of one pod
+/// is compared, and only with Nodes that have its resources.
+[[nodiscard]] std::optional<Shortage> oversized_pod(std::span<const PodSet> sets, const JobView& view);
+
 /// Such as `8 nvidia.com/gpu` or `1.5Gi of memory`.
 [[nodiscard]] std::string amount_text(const Symbol& resource, double amount);
 

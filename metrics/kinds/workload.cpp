@@ -205,9 +205,9 @@ Object read_unreserved(const Source& source) {
                                                 : unreserved);
   }
   admission.waiting = WaitReason::quota;
-  if (contains(message, "to fit") && !lacks_only_unused_quota(message))
-    admission.pod_sets = read_pod_sets(source);
+  admission.seeks_nodes = contains(message, "to fit") && !lacks_only_unused_quota(message);
   admission.on_hold = contains(message, "is stopped") || contains(message, "is inactive");
+  if (!admission.on_hold) admission.pod_sets = read_pod_sets(source);
   admission.understood = admission.on_hold || can_pass(message) || reason == "WaitingForQuota";
   return fields::admission_of_owner(source, std::move(admission), unreserved ? unreserved : evicted);
 }

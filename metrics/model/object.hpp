@@ -24,6 +24,8 @@ struct Admission {
   Symbol eviction_reason;
   /// What it waits for is known from the wording, and not merely assumed.
   bool understood = true;
+  /// Its queue has found no place in the topology for `pod_sets`.
+  bool seeks_nodes = false;
   /// Its queue admits nothing for now.
   bool on_hold = false;
   /// The gang has passed its queue, and waits for nodes if it waits at all.
@@ -33,7 +35,7 @@ struct Admission {
   Accelerators needs;
   /// The CPU, memory and accelerators that a gang must have.
   Amounts least;
-  /// Only set while the queue seeks nodes for them.
+  /// Only set while it waits for quota, or for nodes if it `seeks_nodes`.
   std::vector<PodSet> pod_sets;
   /// Set while it waits for its turn in `queue`, to the time by which the queue orders it.
   Stamp queued_at;
