@@ -20,7 +20,8 @@ std::int64_t required_at_once(const Role& role, const JobView& view) {
        role.replicas, left});
 }
 
-/// The required replicas that have no node. A role without pods is taken to need only its accelerators.
+/// The required replicas that have no node. A role without pods needs what its template says, if that was
+/// read, and else only its accelerators.
 std::vector<PodSet> unplaced_sets(const JobView& view, const Offered& offered) {
   std::vector<PodSet> sets;
   for (const auto& role : view.shape->roles) {
@@ -36,11 +37,12 @@ std::vector<PodSet> unplaced_sets(const JobView& view, const Offered& offered) {
       set.count += pod->problem->needs == set.needs ? 1 : 0;
     }
     if (!has_pods) {
-      PodNeeds needs{.tolerations = {Taint()}};
+      auto needs = role.needs.empty() ? PodNeeds{.tolerations = {Taint()}} : *role.needs;
       for (const auto& [resource, amount] : role.accelerators) {
-        // A share is billed under a name that no Node lists.
-        if (find_amount(offered.in_all, resource)) needs.amounts.emplace_back(resource, devices(amount));
+        if (role.needs.empty()) needs.amounts.emplace_back(resource, devices(amount));
       }
+      // A share may go by a name that no Node lists.
+      std::erase_if(needs.amounts, [&](const auto& one) { return !find_amount(offered.in_all, one.first); });
       set = {needs, needs.amounts.empty() ? 0 : wanted};
     }
     set.count = std::min(set.count, wanted);

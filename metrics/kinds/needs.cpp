@@ -114,6 +114,12 @@ PodNeeds read_needs(json::Node pod_spec, std::string_view refusal, const ReadOpt
   return needs;
 }
 
+PodNeeds read_template_needs(json::Node pod_template, const ReadOptions& options) {
+  auto needs = read_needs(pod_template["spec"], {}, options);
+  needs.tolerations = {Taint()};
+  return needs;
+}
+
 void read_node_fit(Node& node, const Source& source) {
   const auto allocatable = source.status[source.status["allocatable"] ? "allocatable" : "capacity"];
   node.amounts = amounts_in(

@@ -14,6 +14,9 @@ namespace metrics {
 /// calls them insufficient, since a scheduler may hand out some that no Node lists.
 [[nodiscard]] PodNeeds read_needs(json::Node pod_spec, std::string_view refusal, const ReadOptions& options);
 
+/// Of a pod template. A queue or a webhook may add tolerations to its pods, so no taint counts against them.
+[[nodiscard]] PodNeeds read_template_needs(json::Node pod_template, const ReadOptions& options);
+
 /// Fills in `amounts`, `traits` and `hostname`.
 void read_node_fit(Node& node, const Source& source);
 

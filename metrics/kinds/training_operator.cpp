@@ -4,6 +4,7 @@
 #include <array>
 
 #include "metrics/kinds/fields.hpp"
+#include "metrics/kinds/needs.hpp"
 #include "metrics/kinds/readers.hpp"
 #include "metrics/kinds/registry.hpp"
 #include "metrics/kinds/resources.hpp"
@@ -63,6 +64,7 @@ bool read_roles(Job& job, Shape& shape, const Framework& framework, const Source
     role.first_index = mpi_worker && source.spec["runLauncherAsWorker"].flag() ? 1 : 0;
     const auto pod_spec = replica["template"]["spec"];
     role.accelerators = read_pod_accelerators(replica["template"], source.options);
+    if (job.awaits_gang) role.needs = read_template_needs(replica["template"], source.options);
     job.lacks_container |=
         !framework.is_mpi() && !fields::entry_named(pod_spec["containers"], framework.name);
 
@@ -115,6 +117,8 @@ Object read_job(const Source& source) {
   Tags tags;
   tags.queue = fields::label(source.spec["runPolicy"]["schedulingPolicy"]["queue"].text());
   auto job = fields::start_job(source, std::move(tags));
+  job.started = json::timestamp(status["startTime"]);
+  job.awaits_gang = status["lastReconcileTime"] && !job.started;
   Shape shape;
   const bool replacing = read_roles(job, shape, framework, source);
   apply_success_rule(shape.roles, framework, source.spec);
@@ -130,10 +134,8 @@ Object read_job(const Source& source) {
     }
   }
   job.reconciled = !status["conditions"].items().empty();
-  job.started = json::timestamp(status["startTime"]);
   job.completed = json::timestamp(status["completionTime"]);
   job.resumed = json::timestamp(condition(status, "Suspended", false)["lastTransitionTime"]);
-  job.awaits_gang = status["lastReconcileTime"] && !job.started;
   job.may_go_on = framework.is_mpi() && job.state == JobState::failed && !job.completed;
   job.known_by_name = framework.is_mpi();
   if (mpi_operator) count_launchers(job, replica_status(status, "launcher"));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "metrics/kinds/fields.hpp"
+#include "metrics/kinds/needs.hpp"
 #include "metrics/kinds/readers.hpp"
 #include "metrics/kinds/resources.hpp"
 
@@ -29,6 +30,8 @@ Shape read_shape(const Source& source) {
   for (const auto task : source.spec["tasks"].items()) {
     Role role{.name = fields::lower(task["name"].text())};
     role.accelerators = read_pod_accelerators(task["template"], source.options);
+    if (source.status["state"]["phase"].text() == "Pending")
+      role.needs = read_template_needs(task["template"], source.options);
     role.replicas = count(task["replicas"]);
     role.required = std::min(count(task["minAvailable"], role.replicas), role.replicas);
     role.succeeded = count(counts_of(task["name"])["Succeeded"]);

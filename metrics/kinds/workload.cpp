@@ -163,12 +163,10 @@ Admission read_place(const Source& source, json::Node evicted) {
   return admission;
 }
 
-/// A flavor adds tolerations to the pods later, so no taint counts against them.
 std::vector<PodSet> read_pod_sets(const Source& source) {
   std::vector<PodSet> sets;
   for (const auto set : source.spec["podSets"].items()) {
-    auto needs = read_needs(set["template"]["spec"], {}, source.options);
-    needs.tolerations = {Taint()};
+    auto needs = read_template_needs(set["template"], source.options);
     needs.topology_level = fields::label(set["topologyRequest"]["required"].text());
     if (sets.size() < Shape::max_roles)
       sets.push_back({needs, fields::count(set["minCount"], fields::count(set["count"], 1))});

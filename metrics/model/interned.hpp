@@ -54,7 +54,7 @@ class Interned {
   const Value* operator->() const { return &**this; }
 
   friend bool operator==(const Interned& a, const Interned& b) { return a.entry_ == b.entry_; }
-  friend std::strong_ordering operator<=>(const Interned& a, const Interned& b) {
+  friend auto operator<=>(const Interned& a, const Interned& b) {
     return a.entry_ == b.entry_ ? std::strong_ordering::equal : *a <=> *b;
   }
 

@@ -8,6 +8,7 @@
 #include "metrics/model/accelerators.hpp"
 #include "metrics/model/enumeration.hpp"
 #include "metrics/model/labels.hpp"
+#include "metrics/model/node_fit.hpp"
 #include "metrics/model/scope.hpp"
 #include "metrics/model/time.hpp"
 #include "metrics/model/uid.hpp"
@@ -60,6 +61,8 @@ struct Role {
   std::int32_t succeeded = 0;
   /// How many must succeed to meet the job's success rule; 0 if this role has no say.
   std::int32_t successes_needed = 0;
+  /// Of its template, while a gang scheduler may keep it from having pods.
+  Interned<PodNeeds> needs{};
   /// Only the success of its first replica counts.
   bool first_decides = false;
   /// Not to be started until another role is ready or complete.
