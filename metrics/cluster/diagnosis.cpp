@@ -183,6 +183,27 @@ std::optional<Problem> lost_work(const JobView& view) {
   return problem;
 }
 
+/// An autoscaled role may require no replica. The job still waits in vain if the role wants some, and none of
+/// them can start.
+std::optional<Problem> futile_growth(const JobView& view, const ReplicaCounts& replicas) {
+  for (const auto& role : view.shape->roles) {
+    const auto runs = [&](const Pod& pod) { return pod.role == role.name && pod.runs; };
+    if (!role.autoscaled || first_pod(view, runs) != nullptr) continue;
+    const auto* pod = first_pod(view, [&](const Pod& one) {
+      return one.role == role.name && one.alive() && !one.terminating && one.problem &&
+             !one.problem->reason.empty();
+    });
+    const auto* refusal = pod == nullptr && role.replicas > 0 ? refusal_behind(view, replicas) : nullptr;
+    if (refusal != nullptr) return from_warning(ProblemKind::partial, *refusal);
+    if (pod == nullptr) continue;
+    const auto problem = problem_of(ProblemKind::partial, *pod, view);
+    const auto& needs = pod->problem->needs;
+    const auto shortage = needs.empty() ? std::nullopt : shortage_of(std::array{PodSet{needs, 1}}, view);
+    if (pod->node.empty() ? shortage.has_value() : !problem.routine) return with_shortage(problem, shortage);
+  }
+  return std::nullopt;
+}
+
 void diagnose_unfinished(const JobView& view, const ReplicaCounts& replicas, std::optional<Cause> looping,
                          Diagnosis& diagnosis) {
   const auto& job = view.job;
@@ -233,6 +254,8 @@ void diagnose_unfinished(const JobView& view, const ReplicaCounts& replicas, std
              !takes_turns(*view.shape)) {
     problems.push_back(unstarted(view, replicas));
   }
+  if (auto futile = problems.empty() && !replicas.is_short ? futile_growth(view, replicas) : std::nullopt)
+    problems.push_back(std::move(*futile));
   if (problems.empty() && !replicas.is_short) diagnosis.waiting = wait_to_grow(view);
   // A crash loop that a missing peer may explain is told after the lack of that peer.
   const bool is_symptom = replicas.crashing != nullptr && may_have_crashed_for_a_peer(*replicas.crashing);

@@ -75,7 +75,8 @@ void JobReconciler::reconcile(Uid uid, const Now& now, bool hurried) {
   if (entry->archived) inventory_.mark_changed(uid);
   set_deadline(uid, memory, parked ? Stamp() : next_deadline(view, record, now.wall));
   renew_report(job, view, freshness.pods_known ? &replicas : nullptr, memory);
-  if (view.warning != nullptr && view.state == JobState::running && replicas.whole() && replicas.running > 0)
+  if (view.warning != nullptr && view.state == JobState::running && replicas.whole() &&
+      replicas.running > 0 && memory.report->problems().empty())
     inventory_.clear_warnings(uid);
 }
 
