@@ -46,7 +46,7 @@ struct Telltale {
 };
 
 // clang-format off
-constexpr std::array<Telltale, 20> telltales{{
+constexpr std::array<Telltale, 21> telltales{{
   {"Error",           "out of memory",           "GpuOutOfMemory"},
   {"Evicted",         "ephemeral",               "DiskFull"},
   {"Evicted",         "Usage of EmptyDir",       "DiskFull"},
@@ -58,6 +58,7 @@ constexpr std::array<Telltale, 20> telltales{{
   {"ErrImagePull",    "no space left",           "PullFailed"},
   {"ErrImagePull",    "oo Many Requests",        "PullFailed"},
   {"ErrImagePull",    "toomanyrequests",         "PullFailed"},
+  {"ErrImagePull",    "no such host",            "UnknownRegistry"},
   {"ErrImagePull",    "dial tcp",                "PullFailed"},
   {"ErrImagePull",    "context ",                "PullFailed"},
   {"Unschedulable",   "VolumeClaim",             "VolumeNotUsable"},
@@ -106,8 +107,10 @@ std::string_view for_reason(std::string_view reason, std::string_view message,
   return found.empty() ? advice("Reason", reason) : found;
 }
 
-bool was_killed_by_a_probe(const PodFailure& failure, const std::vector<Moment>& moments) {
+bool was_killed_by_a_probe(const PodFailure& failure, const std::string& pod,
+                           const std::vector<Moment>& moments) {
   return std::ranges::any_of(moments, [&](const Moment& one) {
+    if (one.event.name != pod && one.others == 0) return false;
     const auto& text = one.event.message;
     return fields::contains(text, "failed liveness probe") ||
            fields::contains(text, "failed startup probe") ||
@@ -123,7 +126,7 @@ std::string_view for_the_end(const PodFailure& failure, const JobView& view, con
     return oom->memory_limit.empty() ? situation("NoMemoryLimit") : "";
   if (failure.cause == Cause::evicted) return for_message("Evicted", failure.message);
   if (failure.cause != Cause::exit_code && failure.cause != Cause::backoff_limit) return {};
-  if (was_killed_by_a_probe(failure, moments)) return situation("KilledByProbe");
+  if (was_killed_by_a_probe(failure, pod, moments)) return situation("KilledByProbe");
   const auto found = for_message("Error", failure.message);
   return found.empty() && failure.exit_code == 128 + 9 ? situation("Killed") : found;
 }
