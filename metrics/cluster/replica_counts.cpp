@@ -102,7 +102,7 @@ bool may_have_crashed_for_a_peer(const Pod& pod) {
   // A shell exits with 126 or 127 if it cannot run a command.
   const auto code = failure ? failure->exit_code.value_or(0) : 0;
   if (reason == "OOMKilled" || reason == "StartError" || reason == "ContainerCannotRun" || code == 126 ||
-      code == 127)
+      code == 127 || (failure && failure->gpu_memory_full))
     return false;
   return !reason.empty() || (failure && failure->cause == Cause::exit_code);
 }

@@ -30,8 +30,8 @@ struct ReplicaCounts {
 
 [[nodiscard]] ReplicaCounts count_replicas(const JobView& view);
 
-/// Whether a container of the pod has exited with an error that the lack of another replica could explain. An
-/// OOM kill, or a command that cannot be run, is the replica's own.
+/// Whether a container of the pod has exited with an error that the lack of another replica could explain.
+/// Running out of memory, or a command that cannot be run, is the replica's own.
 [[nodiscard]] bool may_have_crashed_for_a_peer(const Pod& pod);
 
 /// The Warning that says more about a pod than its own routine reason does, if there is one.

@@ -34,6 +34,8 @@ struct PodFailure {
   /// The termination message. The server keeps only its gist, and only for the history.
   std::string message{};
   Symbol container{};
+  /// Its last words say that an accelerator ran out of memory.
+  bool gpu_memory_full = false;
   /// A scheduler wanted its place.
   bool preempted = false;
   /// Of that container, as its spec writes it. Only read for the command line.
