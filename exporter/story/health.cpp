@@ -80,6 +80,8 @@ const Pod* latecomer(const JobView& view) {
       latest = pod;
   }
   if (latest == nullptr) return nullptr;
+  if (view.evictions != nullptr && view.evictions->replaces_one_evicted(*latest, oldest->started))
+    return latest;
   // A pod that was only slow to start was waited for.
   const auto came = latest->container_restarts > 0 ? latest->started : latest->created;
   return *came > *oldest->started + std::chrono::minutes(10) ? latest : nullptr;

@@ -28,8 +28,8 @@ struct ReplicaGroup {
 /// The groups that are not well come first.
 [[nodiscard]] std::vector<ReplicaGroup> group_replicas(const metrics::JobView& view);
 
-/// The latest replica that was replaced or restarted long after the oldest of its running peers started. Null
-/// if there is none, and in a job whose replicas may come and go.
+/// The latest replica that was evicted after, or replaced or restarted long after, the oldest of its running
+/// peers started. Null if there is none, and in a job whose replicas may come and go.
 [[nodiscard]] const metrics::Pod* latecomer(const metrics::JobView& view);
 
 /// The job and its descendants, with the pods that only its Events still name.

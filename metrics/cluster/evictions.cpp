@@ -42,6 +42,11 @@ const Warning* Evictions::first_of(const Job& job, const Shape& shape, Time from
   return first;
 }
 
+bool Evictions::replaces_one_evicted(const Pod& pod, Stamp time) const {
+  const auto found = by_pod_.find({pod.job_namespace, pod.name});
+  return found != by_pod_.end() && time < found->second.at && found->second.at <= pod.created;
+}
+
 void Evictions::put(Warning event) {
   const auto [found, fresh] = by_pod_.try_emplace({event.job_namespace, event.evicted_pod});
   if (fresh || found->second.at <= event.at) found->second = std::move(event);

@@ -24,6 +24,8 @@ class Evictions {
   /// The first eviction within that time of a pod that is named as the job names its own. Null if there is
   /// none.
   [[nodiscard]] const Warning* first_of(const Job& job, const Shape& shape, Time from, Time until) const;
+  /// Whether the pod has taken the name of one that was evicted after `time`.
+  [[nodiscard]] bool replaces_one_evicted(const Pod& pod, Stamp time) const;
 
  private:
   using PodName = std::pair<Symbol, std::string>;

@@ -148,6 +148,8 @@ ReplicaCounts count_replicas(const JobView& view) {
     require(replicas, in_all,
             std::min<std::int64_t>(shape.required_in_all, shape.sum(&Role::replicas) - in_all.done), view);
   replicas.success_rule_met = decided > 0 && (view.shape->any_role_decides || decided == deciding);
+  replicas.success_rule_met |=
+      view.shape->successes_in_all > 0 && in_all.done >= view.shape->successes_in_all;
   // Whatever a job of unknown shape requires, it is more than nothing.
   if (view.shape->roles.empty() &&
       std::ranges::none_of(view.pods, [](const Pod* pod) { return pod->runs; })) {

@@ -71,6 +71,7 @@ Object read_job(const Source& source) {
     job.state = JobState::running;
   }
   job.started = json::timestamp(status["startTime"]);
+  fields::read_deadline(job, source.spec);
   if (is_finished(job.state)) {
     job.completed = Stamp(json::timestamp(status["completionTime"])).or_else(job.state_since);
   }
@@ -108,7 +109,7 @@ KindSpec batch_job_kind() {
           .outcome_is_final = true,
           .not_always_a_job = true,
           .always_evidence = true,
-          .saved_fields = "parallelism completions"};
+          .saved_fields = "parallelism completions activeDeadlineSeconds"};
 }
 
 }  // namespace metrics

@@ -246,6 +246,12 @@ Job start_job(const Source& source, Tags tags) {
   return job;
 }
 
+void read_deadline(Job& job, json::Node policy) {
+  if (const auto seconds = policy["activeDeadlineSeconds"]; seconds && job.started)
+    job.deadline =
+        *job.started + std::chrono::seconds(std::clamp<std::int64_t>(seconds.integer(), 0, INT32_MAX));
+}
+
 Child start_child(const Source& source, Uid owner) {
   Child child;
   identify(child, source.kind, source.metadata);

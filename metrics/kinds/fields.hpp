@@ -75,6 +75,8 @@ Labels wanted_labels(const Source& source);
 
 /// A job with the fields that all kinds have. `tags` holds what only its own reader can find.
 Job start_job(const Source& source, Tags tags = {});
+/// Sets the deadline of a job that has started, if `policy` has activeDeadlineSeconds.
+void read_deadline(Job& job, json::Node policy);
 Child start_child(const Source& source, Uid owner);
 
 /// The object as a child that carries `admission`, with the time and the message of `explanation`.

@@ -94,6 +94,7 @@ Object read_job(const Source& source) {
   fields::read_manager(job, source.spec["managedBy"], "ray.io/kuberay-operator");
   if (own_cluster) job.shape = read_shape(source);
   read_state(job, source.status);
+  fields::read_deadline(job, source.spec);
   return job;
 }
 
@@ -146,7 +147,7 @@ KindSpec ray_job_kind() {
           .read_remarks = read_ray_remarks,
           .saved_fields =
               "rayClusterSpec headGroupSpec workerGroupSpecs groupName replicas minReplicas maxReplicas "
-              "numOfHosts enableInTreeAutoscaling submissionMode clusterSelector*"};
+              "numOfHosts enableInTreeAutoscaling submissionMode activeDeadlineSeconds clusterSelector*"};
 }
 
 KindSpec ray_cluster_kind() {

@@ -141,9 +141,7 @@ Object read_job(const Source& source) {
   if (mpi_operator) count_launchers(job, replica_status(status, "launcher"));
 
   const auto policy = source.spec["runPolicy"];
-  if (const auto seconds = policy["activeDeadlineSeconds"]; seconds && job.started)
-    job.deadline =
-        *job.started + std::chrono::seconds(std::clamp<std::int64_t>(seconds.integer(), 0, INT32_MAX));
+  fields::read_deadline(job, policy);
   job.suspend_requested = policy["suspend"].flag();
   fields::read_manager(job, policy["managedBy"],
                        mpi_operator ? "kubeflow.org/mpi-operator" : "kubeflow.org/training-operator");

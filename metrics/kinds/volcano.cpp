@@ -46,6 +46,7 @@ Shape read_shape(const Source& source) {
   }
   // Below the sum of the tasks' minimums, Volcano goes by the job's alone.
   shape.required_in_all = count(source.spec["minAvailable"]);
+  shape.successes_in_all = count(source.spec["minSuccess"]);
   const bool by_tasks = !source.spec["minAvailable"] || shape.required_in_all >= total;
   // Without a policy that ends it earlier, the job is complete when all its pods are.
   shape.any_role_decides = shape.sum(&Role::successes_needed) > 0;
@@ -108,17 +109,17 @@ std::optional<Membership> read_membership(const Source& pod) {
 }  // namespace
 
 KindSpec volcano_job_kind() {
-  return {
-      .id = "VolcanoJob",
-      .group = "batch.volcano.sh",
-      .kind = "Job",
-      .plural = "jobs",
-      .versions = {"v1alpha1"},
-      .read = read_job,
-      .family = "volcano",
-      .read_membership = read_membership,
-      .not_always_a_job = true,
-      .saved_fields = "queue tasks replicas minAvailable maxRetry dependsOn policies action event events"};
+  return {.id = "VolcanoJob",
+          .group = "batch.volcano.sh",
+          .kind = "Job",
+          .plural = "jobs",
+          .versions = {"v1alpha1"},
+          .read = read_job,
+          .family = "volcano",
+          .read_membership = read_membership,
+          .not_always_a_job = true,
+          .saved_fields =
+              "queue tasks replicas minAvailable minSuccess maxRetry dependsOn policies action event events"};
 }
 
 }  // namespace metrics

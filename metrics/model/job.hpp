@@ -89,6 +89,8 @@ struct Shape {
   bool any_role_decides = true;
   /// How many replicas must run, of whichever roles. 0 where only the roles say.
   std::int32_t required_in_all = 0;
+  /// How many successes, of whichever roles, also meet the success rule. 0 if no number does.
+  std::int32_t successes_in_all = 0;
 
   /// Of all replicas together.
   [[nodiscard]] Accelerators accelerators() const {
