@@ -14,14 +14,14 @@ metrics::Uid random_book_id() {
   return metrics::Uid::of(fmt::format("{} {} {} {}", random(), random(), random(), random()));
 }
 
-/// A slot that is damaged counts as empty, and is written anew in its turn. The pages are also added to any
-/// `sums`.
-metrics::Volume pages_in(const std::optional<std::string>& stored, const std::string& path,
-                         metrics::Volume* sums = nullptr) {
+metrics::Stamp end_of(const metrics::Volume& sums) {
+  return sums.statements.empty() ? metrics::Stamp() : sums.statements.back().until;
+}
+
+/// A slot that is damaged counts as empty, and is written anew in its turn.
+metrics::Volume pages_in(const std::optional<std::string>& stored, const std::string& path) {
   try {
-    auto pages = stored ? metrics::decode_volume(*stored) : metrics::Volume();
-    if (sums != nullptr) add_pages_to_sums(*sums, pages);
-    return pages;
+    return stored ? metrics::decode_volume(*stored) : metrics::Volume();
   } catch (const metrics::FormatError& error) {
     spdlog::warn("ConfigMap {} {}, so its hours are no longer itemised", path, error.what());
     return {};
@@ -48,6 +48,7 @@ kubeapi::ConfigMapValue Archiver::value_of(const std::string& suffix, std::strin
 
 void Archiver::open() {
   ring_is_known_ = false;
+  covered_.clear();
   const auto id = book_id(ledger_.state());
   metrics::BookOpened opened{{id != metrics::Uid() ? id : random_book_id(), options_.cluster_name},
                              options_.ring_size};
@@ -62,25 +63,39 @@ void Archiver::read_sums() {
   next_read_ = metrics::Instant::max();
   sums_at_start_.read([this](const kubeapi::ConfigMapValue::Reply& reply) {
     const auto status = reply.response.status;
-    if (!reply.response.ok() && status != 404)
+    if (!reply.response.ok() && status != 404) {
       next_read_ = kubeapi::Clock::now() + std::chrono::seconds(status == 403 ? 300 : 2);
-    if (!reply.value) return;
+      return;
+    }
+    const auto now = cluster_.now().wall;
+    const auto metered = ledger_.state().book.until;
     try {
-      auto sums = metrics::decode_volume(*reply.value);
-      const auto& book = ledger_.state().book;
-      metrics::BookOpened opened{book.identity, book.ring_size,
-                                 covered_by(sums, book.until.value_or(cluster_.now().wall))};
-      if (sums.identity.id != metrics::Uid()) opened.identity.id = sums.identity.id;
-      opened.identity.label_keys.merge(sums.identity.label_keys);
-      ledger_.post(opened, cluster_.now().wall);
+      auto sums = reply.value ? metrics::decode_volume(*reply.value) : metrics::Volume();
+      adopt(sums, metered.value_or(now));
       keep_recent(std::move(sums));
     } catch (const metrics::FormatError& error) {
-      spdlog::warn("ConfigMap {}{} {}", cluster_.state_path(), statements_suffix, error.what());
+      return spdlog::warn("ConfigMap {}{} {}", cluster_.state_path(), statements_suffix, error.what());
     }
+    if (!reply.value && has_archived(ledger_.state()))
+      spdlog::warn("ConfigMap {}{} is missing, so only the closed days that the ring has can be billed",
+                   cluster_.state_path(), statements_suffix);
+    // A ledger that is behind may be a backup, and the sums with it.
+    checks_ring_ = options_.selection.pods && (!reply.value || *metered + std::chrono::minutes(1) < now);
+    if (checks_ring_ && kubeapi::Clock::now() >= next_try_) archive({});
   });
 }
 
+void Archiver::adopt(const metrics::Volume& sums, metrics::Time since) {
+  for (const auto& span : covered_by(sums, since)) add_span(covered_, span);
+  const auto& book = ledger_.state().book;
+  metrics::BookOpened opened{book.identity, book.ring_size, covered_};
+  if (sums.identity.id != metrics::Uid()) opened.identity.id = sums.identity.id;
+  opened.identity.label_keys.insert(sums.identity.label_keys.begin(), sums.identity.label_keys.end());
+  ledger_.post(opened, cluster_.now().wall);
+}
+
 void Archiver::keep_recent(metrics::Volume sums) {
+  summed_until_ = end_of(sums);
   std::erase_if(sums.statements,
                 [&](const auto& month) { return *month.start < metrics::month_of(cluster_.now().wall); });
   recent_sums_ = std::make_shared<metrics::Volume>(std::move(sums));
@@ -88,26 +103,54 @@ void Archiver::keep_recent(metrics::Volume sums) {
 
 void Archiver::schedule(const metrics::Committed& committed) {
   if (kubeapi::Clock::now() >= next_read_) read_sums();
+  if (kubeapi::Clock::now() < next_try_) return;
   const auto& closed = committed.book.closed;
   const auto& waiting = ledger_.state().book.closed;
   // The last commit may still hold pages that have been archived since.
-  if (kubeapi::Clock::now() < next_try_ || closed.empty() || waiting.empty() ||
-      closed.front().id() != waiting.front().id())
-    return;
+  if (!closed.empty() && !waiting.empty() && closed.front().id() == waiting.front().id())
+    return archive(closed);
+  if (checks_ring_) archive({});
+}
+
+void Archiver::archive(std::vector<metrics::Statement> pages) {
   next_try_ = metrics::Instant::max();
-  pages_ = closed;
-  for_ring_ = ring_.prepare(pages_);
-  std::exchange(ring_is_known_, true) ? write_ring() : read_slot(0);
+  pages_ = std::move(pages);
+  std::exchange(ring_is_known_, true) && !checks_ring_ ? prepare_for_ring() : read_slot(0);
 }
 
 void Archiver::read_slot(std::size_t slot) {
-  if (slot == slots_.size()) return write_ring();
+  if (slot == 0) sums_of_ring_ = {};
+  if (slot == slots_.size()) {
+    if (!sums_of_ring_.statements.empty()) adopt(sums_of_ring_, {});
+    return prepare_for_ring();
+  }
   slots_[slot].read([this, slot](const kubeapi::ConfigMapValue::Reply& reply) {
     if (!reply.response.ok() && reply.response.status != 404) return on_ring_failure(slot, reply.response);
-    ring_.note(slot, pages_in(reply.value, cluster_.state_path() + ring_suffix(slot),
-                              recent_sums_ ? nullptr : &sums_of_ring_));
+    note_slot(slot, pages_in(reply.value, cluster_.state_path() + ring_suffix(slot)));
     read_slot(slot + 1);
   });
+}
+
+void Archiver::note_slot(std::size_t slot, metrics::Volume pages) {
+  ring_.note(slot, pages);
+  std::erase_if(pages.statements, [this](const auto& page) { return page.until <= summed_until_; });
+  // Only without sums can the ring say which book this is.
+  if (pages.statements.empty() || (summed_until_ && pages.identity.id != ledger_.state().book.identity.id))
+    return;
+  try {
+    add_pages_to_sums(sums_of_ring_, pages);
+    sums_of_ring_.identity = pages.identity;
+  } catch (const metrics::FormatError& error) {
+    spdlog::warn("a page in ConfigMap {}{} {}", cluster_.state_path(), ring_suffix(slot), error.what());
+  }
+}
+
+/// The sums will refuse a page whose time was billed before, and the ring must not have it either.
+void Archiver::prepare_for_ring() {
+  auto pages = pages_;
+  std::erase_if(pages, [this](const auto& page) { return !within(page.metered, covered_).empty(); });
+  for_ring_ = ring_.prepare(pages);
+  write_ring();
 }
 
 void Archiver::write_ring() {
@@ -142,18 +185,31 @@ void Archiver::on_ring_failure(std::size_t slot, const kubeapi::Response& respon
     next_try_ = kubeapi::Clock::now() + std::chrono::seconds(5 * ring_failures_);
     return;
   }
-  spdlog::warn(
-      "hours will not be itemised by job and day, because ConfigMap {}{} cannot take their pages: {}",
-      cluster_.state_path(), ring_suffix(slot), response.error);
+  if (!pages_.empty())
+    spdlog::warn(
+        "hours will not be itemised by job and day, because ConfigMap {}{} cannot take their pages: {}",
+        cluster_.state_path(), ring_suffix(slot), response.error);
   write_sums();
 }
 
 void Archiver::write_sums() {
   ring_failures_ = 0;
   for_ring_.clear();
+  checks_ring_ = false;
+  if (pages_.empty() && sums_of_ring_.statements.empty()) {
+    next_try_ = {};
+    return;
+  }
   const auto written = std::make_shared<std::pair<metrics::Volume, metrics::SumsLosses>>();
   const auto change = [this, written](const std::optional<std::string>& stored) {
-    auto& sums = written->first = stored ? metrics::decode_volume(*stored) : sums_of_ring_;
+    auto& sums = written->first = stored ? metrics::decode_volume(*stored) : metrics::Volume();
+    if (end_of(sums) < summed_until_) {
+      summed_until_ = end_of(sums);
+      checks_ring_ = true;
+      throw std::runtime_error(
+          "it has been deleted or restored, and first gets its pages back from the ring");
+    }
+    add_pages_to_sums(sums, sums_of_ring_);
     const auto id = std::exchange(sums.identity, ledger_.state().book.identity).id;
     if (id != metrics::Uid()) sums.identity.id = id;
     written->second = add_to_sums(sums, pages_);
@@ -161,7 +217,7 @@ void Archiver::write_sums() {
   };
   editor_.edit(sums_, change, [this, written](const kubeapi::Response& response) {
     const auto pages = std::exchange(pages_, {});
-    next_try_ = kubeapi::Clock::now() + std::chrono::minutes(response.ok() ? 0 : 1);
+    next_try_ = kubeapi::Clock::now() + std::chrono::minutes(response.ok() || checks_ring_ ? 0 : 1);
     if (!response.ok()) {
       return spdlog::warn("closed pages stay in the ledger, because ConfigMap {}{} cannot take them: {}",
                           cluster_.state_path(), statements_suffix, response.error);

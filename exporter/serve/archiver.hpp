@@ -11,7 +11,8 @@ namespace exporter {
 
 /// Copies closed pages to the ring, and adds them to their months' sums. A page is copied only once it is
 /// committed as closed, and leaves the ledger only once the sums have it, so a crash at any step repeats that
-/// step at worst.
+/// step at worst. Sums that were deleted, or restored from a backup, get back what the ring has of their
+/// time.
 class Archiver {
  public:
   Archiver(Cluster& cluster, metrics::Ledger& ledger, const ServeOptions& options);
@@ -26,8 +27,13 @@ class Archiver {
  private:
   [[nodiscard]] kubeapi::ConfigMapValue value_of(const std::string& suffix, std::string_view key) const;
   void read_sums();
+  /// Tells the ledger of sums that are not its own work.
+  void adopt(const metrics::Volume& sums, metrics::Time since);
   void keep_recent(metrics::Volume sums);
+  void archive(std::vector<metrics::Statement> pages);
   void read_slot(std::size_t slot);
+  void note_slot(std::size_t slot, metrics::Volume pages);
+  void prepare_for_ring();
   void write_ring();
   void on_ring_failure(std::size_t slot, const kubeapi::Response& response);
   void write_sums();
@@ -48,9 +54,15 @@ class Archiver {
   std::vector<metrics::Statement> pages_;
   std::vector<metrics::PackedStatement> for_ring_;
   std::shared_ptr<const metrics::Volume> recent_sums_;
-  /// While no sums have been seen: those of the ring's pages, which new sums begin with if the old ones were
-  /// deleted.
+  /// The end of the stored sums, as they were last seen.
+  metrics::Stamp summed_until_;
+  /// The sums of the ring's pages that reach past `summed_until_`, until the stored sums have them.
   metrics::Volume sums_of_ring_;
+  /// The ring is to be compared with the sums, even if no page waits.
+  bool checks_ring_ = false;
+  /// The time that was billed before the ledger was loaded.
+  metrics::Spans covered_;
+  /// The largest value while pages are being archived.
   metrics::Instant next_try_;
   /// When to ask again for the sums that `open` did not get.
   metrics::Instant next_read_ = metrics::Instant::max();

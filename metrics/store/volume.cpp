@@ -81,6 +81,21 @@ Uid book_id(const LedgerState& state) {
   return Uid::of(std::to_string(state.created.time_since_epoch().count()));
 }
 
+bool has_archived(const LedgerState& state) {
+  Spans kept;
+  const auto take = [&](const Statement& statement) {
+    for (const auto& span : statement.metered) add_span(kept, span);
+  };
+  for (const auto& page : state.book.closed) take(page);
+  for (const auto* statements : {&state.book.open, &state.book.unitemised}) {
+    for (const auto& entry : *statements) take(entry.second);
+  }
+  return std::ranges::any_of(state.meters, [&](const auto& meter) {
+    const Span metered{*meter.second.since, *state.book.until};
+    return metered.from < metered.until && !without({metered}, kept).empty();
+  });
+}
+
 SumsLosses add_to_sums(Volume& sums, std::span<const Statement> pages) {
   SumsLosses losses;
   std::map<Stamp, Statement> changed;

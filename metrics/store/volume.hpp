@@ -35,6 +35,9 @@ struct Volume {
 /// that backups from before and after an upgrade count once. Zero if the book has none yet.
 [[nodiscard]] Uid book_id(const LedgerState& state);
 
+/// Whether the ledger has metered time that it no longer has a page of, and that the sums should have.
+[[nodiscard]] bool has_archived(const LedgerState& state);
+
 /// What `add_to_sums` had to leave out.
 struct SumsLosses {
   /// The months that there was no room for.

@@ -1,5 +1,6 @@
 """Usage rows from pods to the bill, on a real API server."""
 
+import base64
 import csv
 import json
 import time
@@ -7,7 +8,7 @@ import time
 import pytest
 import yaml
 
-from testbed.book import month_of
+from testbed.book import month_of, packed_uid
 from testbed.demo import past
 from testbed.processes import ROOT, wait_for
 from testbed.workloads import notebook
@@ -41,24 +42,46 @@ def test_hours_are_itemised_by_job_and_user(team):
     )
 
 
-def test_sums_that_were_deleted_begin_again_with_the_pages_of_the_ring(team):
-    now = int(time.time())
-    book = past.book_until(now - 60, "east")
-    for config_map in book.config_maps("ledger")[1:]:
+def store(team, *config_maps):
+    for config_map in config_maps:
         team.api.create(f"/api/v1/namespaces/{team.namespace}/configmaps", config_map)
-    # The months of this ledger of 0.3 are archived at once.
-    team.api.create(
-        f"/api/v1/namespaces/{team.namespace}/configmaps", LEDGER_OF_0_3 | {"metadata": {"name": "ledger"}}
-    )
+
+
+def report(team, *arguments):
+    flags = (f"--kubeconfig={team.plane.kubeconfig()}", *team.flags[1:])
+    return command("report", *arguments, *flags, "-ojson", text=True)
+
+
+def stored_sums(team):
+    return base64.b64decode(team.api.get(f"{team.ledger}-statements")["binaryData"]["statements"])
+
+
+def expect_last_month_in_the_sums(team, book):
+    """The ring is deleted first, so that only the sums can have it."""
+    team.api.delete(f"{team.ledger}-usage-00")
+    month = month_of(month_of(int(time.time())) - 1)
+    bill = json.loads(report(team, time.strftime("--month=%Y-%m", time.gmtime(month))).stdout)
+    assert bill["totals"][0]["hours"] == pytest.approx(book.months[month].sums.total() / 3600, abs=0.0001)
+
+
+@pytest.mark.parametrize("ledger", [[], [LEDGER_OF_0_3 | {"metadata": {"name": "ledger"}}]])
+def test_sums_that_were_deleted_begin_again_with_the_pages_and_the_id_of_the_ring(team, ledger):
+    book = past.book_until(int(time.time()) - 60, "east")
+    store(team, *book.config_maps("ledger")[1:], *ledger)
     team.start()
     wait_for(lambda: team.api.exists(f"{team.ledger}-statements"), "the sums")
-    team.api.delete(f"{team.ledger}-usage-00")
-    month = month_of(month_of(now) - 1)
-    flags = (f"--kubeconfig={team.plane.kubeconfig()}", *team.flags[1:], "-ojson")
-    bill = command("report", time.strftime("--month=%Y-%m", time.gmtime(month)), *flags).stdout
-    assert json.loads(bill)["totals"][0]["hours"] == pytest.approx(
-        book.months[month].sums.total() / 3600, abs=0.0001
-    )
+    assert packed_uid(book.id) in stored_sums(team)
+    expect_last_month_in_the_sums(team, book)
+
+
+def test_sums_from_a_backup_get_the_later_pages_of_the_ring(team):
+    book = past.book_until(int(time.time()) - 60, "east")
+    sums, *ring = book.config_maps("ledger")
+    backup = book.volume([book.sums(book.months[min(book.months)])])
+    store(team, sums | {"binaryData": {"statements": base64.b64encode(backup).decode()}}, *ring)
+    team.start()
+    wait_for(lambda: stored_sums(team) != backup, "the later pages")
+    expect_last_month_in_the_sums(team, book)
 
 
 def test_bad_ranges_are_refused_before_anything_is_read():
