@@ -38,6 +38,8 @@ class RingReader : public std::enable_shared_from_this<RingReader> {
         return;
       }
     }
+    if (size > 0 && missing.size() == size && !book.sums.empty())
+      book.notes.push_back(fmt::format("there are no pages in ConfigMap {}", missing.front()));
   }
 
  private:
@@ -74,7 +76,8 @@ class RingReader : public std::enable_shared_from_this<RingReader> {
 };
 
 /// They are read after the ledger, so that a page which is just being moved is seen at least once.
-void add_sums_and_ring(Books& books, Reader& reader, const std::string& where, std::size_t ring_size) {
+void add_sums_and_ring(Books& books, Reader& reader, const std::string& where, std::size_t ring_size,
+                       bool expects_sums) {
   auto& book = books.books.front();
   const auto name = reader.cluster().state_name() + std::string(statements_suffix);
   const auto sums = reader.read_value(where, name, statements_key);
@@ -83,6 +86,8 @@ void add_sums_and_ring(Books& books, Reader& reader, const std::string& where, s
     if (sums.value) add_sums(book, metrics::decode_volume(*sums.value));
     if (!sums.response.ok() && sums.response.status != 404)
       books.faults.push_back(why_unread(sums, fmt::format("{}/{}", where, name)));
+    if (sums.response.status == 404 && expects_sums)
+      book.notes.push_back(fmt::format("ConfigMap {}/{} is missing", where, name));
   } catch (const metrics::FormatError& error) {
     books.faults.push_back(fmt::format("ConfigMap {}/{} {}", where, name, error.what()));
   }
@@ -129,6 +134,7 @@ Books books_of_cluster(Reader& reader, const Options& options) {
   Books books{{metrics::BookCopy()}, {}, reader.cluster().now().wall};
   auto& book = books.books.front();
   std::size_t ring_size = ServeOptions().ring_size;
+  bool expects_sums = false;
   try {
     if (const auto why = why_unread(reply, path); !why.empty()) {
       if (!reply.response.ok() && reply.response.status != 404) throw std::runtime_error(why);
@@ -138,11 +144,12 @@ Books books_of_cluster(Reader& reader, const Options& options) {
       add_ledger(book, state);
       book.identity.id = book_id(state);
       ring_size = state.book.ring_size;
+      expects_sums = has_archived(state);
     }
   } catch (const metrics::FormatError& error) {
     books.faults.push_back(fmt::format("the ledger in ConfigMap {} {}", path, error.what()));
   }
-  add_sums_and_ring(books, reader, where, ring_size);
+  add_sums_and_ring(books, reader, where, ring_size, expects_sums);
   return books;
 }
 
@@ -150,7 +157,8 @@ Books books_of_server(Reader& reader, const Options& options, const metrics::Led
   Books books{{metrics::BookCopy()}, {}, reader.cluster().now().wall};
   add_ledger(books.books.front(), ledger);
   if (!options.read_only)
-    add_sums_and_ring(books, reader, reader.cluster().state_namespace(), ledger.book.ring_size);
+    add_sums_and_ring(books, reader, reader.cluster().state_namespace(), ledger.book.ring_size,
+                      has_archived(ledger));
   return books;
 }
 

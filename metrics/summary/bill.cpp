@@ -329,9 +329,15 @@ class BillMaker {
       notes.emplace_back(
           "the capacity is not known: that needs an exporter that watches all pods and may read Nodes");
     const auto until = std::max(*book_->until(), metered.empty() ? Time() : metered.back().until);
-    const bool lacks_sums = book_->sums.empty() && !within(holes, {{*book_->began, until}}).empty();
-    if (lacks_sums)
-      notes.emplace_back("closed days are in the ConfigMap of statements, which is not at hand");
+    // A ledger has metered all the time since it began, so what the book lacks of that is lost.
+    const bool lacks_sums =
+        (book_->sums.empty() || book_->began) && !within(holes, {{*book_->began, until}}).empty();
+    if (lacks_sums) {
+      notes.emplace_back(
+          book_->sums.empty()
+              ? "closed days are in the ConfigMap of statements, which is not at hand"
+              : "hours are missing: the ConfigMap of statements lacks days that the ledger has closed");
+    }
     if (until < request_.range.back().until)
       notes.push_back(range + " is not closed, so its hours may still rise");
     bill_.closed = bill_.closed && !lacks_sums && until >= request_.range.back().until;

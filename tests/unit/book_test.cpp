@@ -1,7 +1,7 @@
 // The book from the ledger's postings to the bill: pages, the ring, the months' sums and their views.
 
 #include <doctest/doctest.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <random>
 
@@ -142,6 +142,26 @@ TEST_CASE_FIXTURE(Bookkeeper,
   CHECK(reads_pages("label_team"));
   for (const auto& slot : slots) add_pages_to_sums(sums, slot);
   CHECK(sums == lost);
+}
+
+TEST_CASE_FIXTURE(Bookkeeper, "book: days whose sums and pages were deleted are missed, and leave it open") {
+  start(usage("lab"));
+  const auto pass_a_day = [this] {
+    pass(24h);
+    commit();
+    archive();
+  };
+  CHECK_FALSE(has_archived(ledger.state()));
+  pass_a_day();
+  CHECK(has_archived(ledger.state()));
+  sums = {};
+  pass_a_day();
+  BookCopy book{.sums = sums.statements, .began = new_year};
+  book.add(ledger.settled_state().book);
+  const auto found = make_bill({&book, 1}, {{{new_year, new_year + 48h}}, {"namespace"}});
+  CHECK(hours_text(found.totals.at(0).time, 1) == "24.0");
+  CHECK_FALSE(found.closed);
+  CHECK(mentions(fmt::format("{}", fmt::join(found.notes, "; ")), "lacks days that the ledger has closed"));
 }
 
 TEST_CASE_FIXTURE(Bookkeeper, "book: a range that cuts days without pages is refused, if they have hours") {
