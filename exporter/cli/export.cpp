@@ -47,10 +47,23 @@ void write_rows_of(const metrics::BookCopy& book, const metrics::Statement& page
     if (time > 0) rows += to_json(metrics::UsageRow{book, cluster, page, item, use_of(item)}, time) + '\n';
   }
   if (rows.empty()) return;
+  // A page that covers the same time again, after a restore, takes the place of the earlier one in a bucket.
+  const auto began = page.metered.empty() ? *page.start : page.metered.front().from;
   write_whole(folder / "usage" / ("cluster=" + kubeapi::url_encode(cluster)) /
                   ("day=" + metrics::day_text(*page.start)) /
-                  fmt::format("{}-{:016x}.jsonl.gz", book.identity.id.str(), page.id()),
+                  fmt::format("{}-{}.jsonl.gz", book.identity.id.str(), began.time_since_epoch().count()),
               rows, true);
+}
+
+/// After a restore, the book and a folder may have different pages for the same time. The folder's rows then
+/// stay, and the book's later pages join them one by one, provided that those are all at hand.
+void drop_sums_that_pages_replace(metrics::BookCopy& book, const metrics::PackedStatement& of_folder) {
+  auto at_hand = metrics::unpack_statement(of_folder.bytes).pages;
+  for (const auto& page : book.pages) at_hand.insert(page.id);
+  std::erase_if(book.sums, [&](const metrics::PackedStatement& sums) {
+    return sums.start == of_folder.start &&
+           std::ranges::includes(at_hand, metrics::unpack_statement(sums.bytes).pages);
+  });
 }
 
 /// Returns the number of pages that were new.
@@ -62,6 +75,7 @@ std::size_t export_month(metrics::BookCopy& book, metrics::Time month, const fs:
   // The folder may have more of the month than the book has, as when an old backup is exported.
   const auto sums_file = own / "month.sums";
   const auto before = fs::exists(sums_file) ? volume_in(sums_file) : metrics::Volume();
+  for (const auto& own_sums : before.statements) drop_sums_that_pages_replace(book, own_sums);
   book.sums.insert(book.sums.end(), before.statements.begin(), before.statements.end());
   std::size_t written = 0;
   const auto read = read_month(

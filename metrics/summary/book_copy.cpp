@@ -42,22 +42,28 @@ struct MonthReader {
   Time month;
   MonthRead read{{month}, {}};
 
-  /// Returns whether the statement was added to the sums.
-  bool admit(const Statement& statement) {
+  /// The statement is added to the sums if it does not overlap them.
+  Overlap admit(const Statement& statement) {
     const auto overlap = read.sums.admit(statement);
     if (overlap == Overlap::part) {
       book.notes.push_back(
           fmt::format("hours of {} are left out, because they overlap time that is billed",
                       statement.of_one_day ? day_text(*statement.start) : month_text(month)));
     }
-    return overlap == Overlap::none;
+    return overlap;
+  }
+
+  void note_rival(std::string_view what) {
+    book.notes.push_back(
+        fmt::format("{} is left out, because other pages cover its time, as after a restore", what));
   }
 
   /// Of several copies of the month, the one that reaches furthest counts.
   void add_sums() {
     std::ranges::stable_sort(book.sums, std::greater(), &PackedStatement::until);
     for (const auto& sums : book.sums) {
-      if (*sums.start == month) admit(unpack_statement(sums.bytes));
+      if (*sums.start == month && admit(unpack_statement(sums.bytes)) == Overlap::whole)
+        note_rival("a copy of the sums of " + month_text(month));
     }
     for (const auto* statements : {&book.closed, &book.open}) {
       for (const auto& statement : *statements) {
@@ -71,7 +77,8 @@ struct MonthReader {
     auto found = book.pages;
     for (const auto* statements : {&book.closed, &book.open}) {
       for (const auto& page : *statements) {
-        if (page.of_one_day) found.push_back({page.start, page.id(), [&page] { return page; }});
+        if (page.of_one_day)
+          found.push_back({page.start, page.id(), [&page] { return page; }, statements == &book.closed});
       }
     }
     std::erase_if(found, [&](const StoredPage& page) { return month_of(*page.day) != month; });
@@ -156,7 +163,10 @@ MonthRead read_month(BookCopy& book, Time month, const std::function<bool(const 
   std::erase_if(pages, [&](const StoredPage& stored) {
     if (reader.read.sums.pages.contains(stored.id)) return false;
     const auto page = reader.load(stored);
-    return !page || !reader.admit(*page);
+    const auto overlap = page ? reader.admit(*page) : Overlap::same;
+    if (overlap == Overlap::whole && stored.is_closed)
+      reader.note_rival("a page of " + day_text(*stored.day));
+    return overlap != Overlap::none;
   });
   rest = sums;
   if (!wants_pages(sums)) return std::move(reader.read);

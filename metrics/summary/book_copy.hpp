@@ -12,6 +12,8 @@ struct StoredPage {
   std::uint64_t id = 0;
   /// Throws `std::runtime_error`, which names the page.
   std::function<Statement()> read;
+  /// An open page is expected to be overtaken.
+  bool is_closed = true;
 };
 
 /// All that a reader has of one cluster's book, from any number of copies of its parts.

@@ -1,15 +1,17 @@
 """The export, from the chart's CronJob to an S3 server and the manual's SQL."""
 
+import itertools
 import json
 import os
 import re
 import time
+import uuid
 
 import duckdb
 import pytest
 import yaml
 
-from testbed.book import DAY, month_of
+from testbed.book import DAY, ON_DEMAND, RUNNING, Book, Item, Rows, Workload, month_of
 from testbed.demo import past
 from testbed.processes import ROOT, Process, program, run, unused_port
 from tests.e2e.chart import CHART, NAME, helm
@@ -81,3 +83,29 @@ def test_the_cronjob_uploads_rows_whose_sum_in_the_manuals_sql_is_the_bill(team,
     [sql] = re.findall(r"```sql\n(-- DuckDB.*?)```", MANUAL, re.DOTALL)
     rows = duckdb.sql(sql.replace("DIR", str(folder))).fetchall()
     assert {label: hours for label, _, hours in rows} == expected
+
+
+def test_a_book_that_was_restored_adds_no_second_rows_for_a_day_to_a_folder(tmp_path):
+    item = Item("vision", "PyTorchJob", "", "perception", "H100", ON_DEMAND, RUNNING, "", "ada")
+    job, book_id, folder = Workload(uuid.uuid4(), "PyTorchJob", "job"), uuid.uuid4(), tmp_path / "export"
+
+    def export(*ends, with_pages=True):
+        """A page up to each of these hours of November, in which one GPU is held."""
+        book = Book("east")
+        book.id = book_id
+        for began, until in itertools.pairwise(NOVEMBER + 3600 * hour for hour in (0, *ends)):
+            book.keep(book.page(began, until, Rows([(item, job, until - began)]), {}))
+        (tmp_path / "backup").write_text(
+            json.dumps({"items": book.config_maps()[: None if with_pages else 1]})
+        )
+        return command("report", f"--export={folder}", tmp_path / "backup", text=True).stderr
+
+    assert export(10, 24) == ""
+    assert "a page of 2026-11-01 is left out" in export(12, 24, 48)
+    [(seconds,)] = duckdb.sql(f"SELECT sum(seconds) FROM read_json('{folder}/usage/*/*/*.gz')").fetchall()
+    bill = json.loads(command("report", "--month=2026-11", "-ojson", folder).stdout)
+    assert (seconds / 3600, bill["totals"][0]["hours"]) == (48, 48)
+    export(12, 24, 48, 72, with_pages=False)
+    assert (
+        json.loads(command("report", "--month=2026-11", "-ojson", folder).stdout)["totals"][0]["hours"] == 72
+    )
