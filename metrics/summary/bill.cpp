@@ -66,6 +66,10 @@ class BillMaker {
     }
     if (request.user) needed_ = std::min(needed_, Folding::user);
     if (request.selector) needed_ = std::min(needed_, Folding::labels);
+    for (const auto& key : request.selector.value_or(LabelSelector()).keys()) {
+      const auto& label = selected_[key] = Column::label_of(key);
+      if (!key.starts_with("label_")) unseen_.try_emplace(label, key);
+    }
     if (!request.namespaces.empty()) needed_ = std::min(needed_, Folding::job_namespace);
   }
 
@@ -83,6 +87,9 @@ class BillMaker {
   }
 
   Bill finish() && {
+    if (!unseen_.empty() && selected_.contains(unseen_.begin()->second))
+      throw BillError(
+          fmt::format("the selector's \"{}\" is not a cost label of this bill", unseen_.begin()->second));
     if (!unseen_.empty()) {
       throw UnknownColumn(
           fmt::format("\"{}\" is not one of namespace, job, user, day, month, cluster, framework, "
@@ -200,8 +207,11 @@ class BillMaker {
     if (request_.selector && item.folding >= Folding::labels) {
       lost = "cost labels";
     } else if (request_.selector) {
-      auto labels = *item.labels;
-      for (const auto& [label, value] : *item.labels) labels[label_key(*book_, label)] = value;
+      Labels labels;
+      for (const auto& [key, label] : selected_) {
+        if (const auto found = item.labels->find(label); found != item.labels->end())
+          labels[key] = found->second;
+      }
       if (!request_.selector->matches(labels)) return false;
     }
     if (!request_.namespaces.empty() && item.folding >= Folding::job_namespace) {
@@ -371,7 +381,9 @@ class BillMaker {
   /// Otherwise rows that differ only in their workload are added as one.
   bool by_job_ = false;
   std::size_t work_ = 0;
-  /// The columns that are taken for the keys of cost labels, until a book or a row has those.
+  /// The Prometheus name of each key of the selector.
+  Labels selected_;
+  /// The columns and keys that are taken for those of cost labels, until a book or a row has those.
   std::map<std::string, std::string> unseen_;
   BookCopy* book_ = nullptr;
   std::string cluster_;

@@ -11,7 +11,11 @@ Column Column::named(const std::string& title) {
   for (const auto one : all<Field>) {
     if (name(one) == title) return {one};
   }
-  return {Field::label, title.starts_with("label_") ? label_name(title.substr(6)) : label_name(title)};
+  return {Field::label, label_of(title)};
+}
+
+std::string Column::label_of(const std::string& key) {
+  return label_name(key.starts_with("label_") ? key.substr(6) : key);
 }
 
 Folding Column::lost_at() const {

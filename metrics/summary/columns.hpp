@@ -45,6 +45,8 @@ struct Column {
 
   /// Any other name than a field's is that of a cost label, or its key.
   [[nodiscard]] static Column named(const std::string& title);
+  /// The Prometheus name of a cost label that is spelled as that name or as its key.
+  [[nodiscard]] static std::string label_of(const std::string& key);
   /// The least folding that takes this column from a row.
   [[nodiscard]] Folding lost_at() const;
   [[nodiscard]] std::string cell(const UsageRow& row) const;

@@ -69,6 +69,13 @@ bool LabelSelector::matches(const Labels& labels) const {
   });
 }
 
+std::vector<std::string> LabelSelector::keys() const {
+  std::vector<std::string> found;
+  found.reserve(terms_.size());
+  for (const auto& term : terms_) found.push_back(term.key);
+  return found;
+}
+
 bool LabelSelector::has_its_keys(const Labels& labels) const {
   return std::ranges::all_of(terms_, [&](const Term& term) { return labels.contains(term.key); });
 }

@@ -15,6 +15,7 @@ class LabelSelector {
   /// Nothing if `text` is no selector.
   [[nodiscard]] static std::optional<LabelSelector> parse(std::string_view text);
   [[nodiscard]] bool matches(const Labels& labels) const;
+  [[nodiscard]] std::vector<std::string> keys() const;
   [[nodiscard]] bool has_its_keys(const Labels& labels) const;
 
  private:

@@ -84,6 +84,15 @@ def test_sums_from_a_backup_get_the_later_pages_of_the_ring(team):
     expect_last_month_in_the_sums(team, book)
 
 
+def test_a_selector_takes_a_cost_label_in_either_spelling_and_refuses_another_key(team):
+    store(team, *past.book_until(1_794_000_000, "east").config_maps("ledger"))
+    by_key, by_name, mistyped = (
+        report(team, "--month=2026-10", "-l", f"{key}=nlp") for key in ("team", "label_team", "tema")
+    )
+    assert json.loads(by_key.stdout)["rows"] == json.loads(by_name.stdout)["rows"] != []
+    assert (mistyped.returncode, '"tema" is not a cost label' in mistyped.stderr) == (2, True)
+
+
 def test_bad_ranges_are_refused_before_anything_is_read():
     for flags, message in (
         (("--from=2027-02-01", "--to=2027-01-31"), "the range is backwards"),
