@@ -123,6 +123,8 @@ bool matches(const std::string& pattern, const std::string& text) {
   return pattern.empty() || ::fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
 }
 
+bool matches_all(const std::string& pattern) { return pattern.find_first_not_of('*') == std::string::npos; }
+
 bool matches_model(const std::string& pattern, const std::string& model) {
   return pattern.empty() || has_wildcards(pattern) ? matches(pattern, model)
                                                    : contains(spaced_words(model), spaced_words(pattern));
@@ -159,11 +161,17 @@ bool applies(const PriceRule& rule, const std::string& resource, const std::stri
 
 /// Whether the pattern `wide` is sure to match every model that `narrow` matches.
 bool covers_model(const std::string& wide, const std::string& narrow) {
-  if (wide.find_first_not_of('*') == std::string::npos || wide == narrow) return true;
+  if (matches_all(wide) || wide == narrow) return true;
   if (narrow.empty() || wide.find_first_of("?[\\") != std::string::npos || contains(narrow, "["))
     return false;
-  if (has_wildcards(narrow)) return has_wildcards(wide) && matches(wide, narrow);
-  if (!has_wildcards(wide)) return matches_model(wide, narrow);
+  if (!has_wildcards(wide)) {
+    // A wildcard may lengthen the word beside it. No rule has a capital letter.
+    auto words = narrow;
+    std::ranges::replace_if(
+        words, [](char c) { return c == '*' || c == '?'; }, 'X');
+    return matches_model(wide, words);
+  }
+  if (has_wildcards(narrow)) return matches(wide, narrow);
   // Any text may stand around and between the words of `narrow`.
   auto pattern = spaced_words(narrow);
   std::ranges::replace(pattern, ' ', '*');
@@ -176,7 +184,8 @@ bool shadows(const PriceRule& earlier, const PriceRule& later) {
   const bool covers_resource =
       one_resource ? matches(earlier.resource, later.resource) &&
                          (!is_part_of_a_device(later.resource) || names_the_part(earlier, later.resource))
-                   : earlier.resource == later.resource;
+                   : earlier.resource == later.resource ||
+                         (matches_all(earlier.resource) && !names_the_part(later, later.resource));
   return covers_resource && earlier.from <= later.from &&
          (!earlier.capacity || earlier.capacity == later.capacity) &&
          covers_model(earlier.model, later.model) && std::ranges::all_of(part_words, [&](const char* word) {

@@ -178,12 +178,17 @@ TEST_CASE("a price that can never win is refused with both lines, and so is a se
                                      {"model: '*A10*'", "model: '*A100*'"},
                                      {"model: '*A10*'", "model: A100"},
                                      {"model: H100", "model: NVIDIA H100 NVL"},
+                                     {"model: H100", "model: 'NVIDIA-H100-*'"},
+                                     {"model: H100", "model: H100, resource: 'nvidia.com/*'"},
+                                     {"model: H100, resource: '*'", "model: H100, from: 2026-11"},
                                      {"model: H100", "model: H100, capacity: spot"},
                                      {"model: H100", "model: H100, resource: nvidia.com/gpu"}}) {
     CHECK(mentions(error(wide, narrow), "line 3: this price can never hold, because the one on line 2"));
     CHECK(error(narrow, wide).empty());
   }
   CHECK(error("model: A10", "model: A100").empty());
+  CHECK(error("model: A10", "model: 'NVIDIA-A10*'").empty());
+  CHECK(error("model: H100", "model: H100, resource: '*/mig-*'").empty());
   CHECK(error("model: H100", "model: H100, resource: nvidia.com/mig-1g.10gb").empty());
   CHECK(error("model: '*H100*'", "model: '*H100*MIG*'").empty());
   CHECK(mentions(price_error("currency: USD\nprices: [{hour: 1}]\n---\ncurrency: EUR"),
