@@ -9,6 +9,7 @@ Metering::Metering(Ledger& ledger, Inventory& inventory, const WatchStates& stat
   for (WatchId id = 0; id < states.watches().size(); ++id) {
     const auto& watch = states.watches()[id];
     if (*watch.scope.kind == node_id) nodes_ = id;
+    if (*watch.scope.kind == namespace_id) namespaces_ = id;
     if (*watch.scope.kind == resource_slice_id) slices_ = id;
     if (!watch.kind->metered) continue;
     auto& metered = meters_[watch.scope.only_namespace];
@@ -218,7 +219,9 @@ void Metering::turn_pages(Time now) {
       reached = std::min(reached.value_or(until), until);
     }
   }
-  if (reached) ledger_.post(PagesTurned{**reached, std::move(unwatched)}, now);
+  if (reached)
+    ledger_.post(PagesTurned{**reached, std::move(unwatched), namespaces_ && states_[*namespaces_].refused()},
+                 now);
 }
 
 /// The devices of ResourceSlices that can no longer be read would all seem to be down.

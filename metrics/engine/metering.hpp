@@ -89,6 +89,7 @@ class Metering {
   std::map<Symbol, PodMeter> meters_;
   std::optional<WatchId> nodes_;
   std::optional<WatchId> slices_;
+  std::optional<WatchId> namespaces_;
   /// The `short_revision` of the nodes that the ledger has.
   std::optional<std::uint64_t> short_nodes_seen_at_;
 };

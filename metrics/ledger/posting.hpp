@@ -215,6 +215,8 @@ struct PagesTurned {
   Time metered;
   /// The namespaces whose pods may not be watched.
   std::set<Symbol> unwatched{};
+  /// Namespaces may not be watched.
+  bool lacks_namespaces = false;
 };
 
 /// The sums of their months hold the closed pages with these ids.

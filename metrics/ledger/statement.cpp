@@ -82,6 +82,7 @@ void Statement::add_sums(const Statement& page) {
   gap_seconds += page.gap_seconds;
   refused_postings += page.refused_postings;
   unwatched.insert(page.unwatched.begin(), page.unwatched.end());
+  lacks_namespaces |= page.lacks_namespaces;
   pages.insert(page.pages.begin(), page.pages.end());
   std::uint64_t* sum = nullptr;
   for (const Item* last = nullptr; const auto& [item, amount] : page.rows) {

@@ -88,6 +88,8 @@ struct Statement {
   std::uint64_t refused_postings = 0;
   /// The namespaces whose pods could not be watched for some of `metered`.
   std::set<Symbol> unwatched{};
+  /// The cost labels of Namespaces could not be read for some of `metered`.
+  bool lacks_namespaces = false;
   /// The ids of the closed pages that add up to this statement. A closed page has only its own.
   std::set<std::uint64_t> pages{};
   std::map<Item, std::uint64_t> rows{};

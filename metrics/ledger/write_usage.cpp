@@ -318,6 +318,7 @@ struct UsageWriter {
     book.each({from, posting.metered}, draft.covered, [&](Statement& page, Time start, Time end) {
       add_span(page.metered, {start, end});
       page.unwatched.insert(posting.unwatched.begin(), posting.unwatched.end());
+      page.lacks_namespaces |= posting.lacks_namespaces && !book.identity.label_keys.empty();
     });
     draft.waiting_since = book.closed.empty() ? Stamp() : draft.waiting_since.or_else(now);
     const bool full = posting.metered > from && is_page_full(posting.metered);

@@ -76,9 +76,13 @@ void read_capacities(ByteReader& in, Statement& statement) {
   }
 }
 
+constexpr std::uint64_t head_of_one_day = 1;
+constexpr std::uint64_t head_lacks_namespaces = 2;
+
 void write_head(ByteWriter& out, const Statement& statement) {
   out.time(*statement.start);
-  out.number(statement.of_one_day ? 1 : 0);
+  out.number((statement.of_one_day ? head_of_one_day : 0) |
+             (statement.lacks_namespaces ? head_lacks_namespaces : 0));
   out.text(statement.cluster);
   out.number(statement.metered.size());
   for (const auto& span : statement.metered) {
@@ -163,7 +167,10 @@ std::string pack_beside(const Statement& statement, const KnownJobs& known, bool
 Statement unpack_beside(std::string_view bytes, const KnownJobs& known) {
   ByteReader in(bytes);
   WordReader word{in};
-  Statement statement{in.time(), in.number() != 0, std::string(in.text())};
+  const auto start = in.time();
+  const auto flags = in.number();
+  Statement statement{start, (flags & head_of_one_day) != 0, std::string(in.text())};
+  statement.lacks_namespaces = (flags & head_lacks_namespaces) != 0;
   for (auto left = in.number(); left > 0; --left) add_span(statement.metered, {in.time(), in.time()});
   statement.gap_seconds = in.number();
   statement.refused_postings = in.number();

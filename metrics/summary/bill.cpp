@@ -142,6 +142,7 @@ class BillMaker {
       for (const auto& [device, amounts] : statement.capacity) had.add_capacity(device, amounts);
       shown.gap_seconds += statement.gap_seconds;
       shown.refused_postings += statement.refused_postings;
+      shown.lacks_namespaces |= statement.lacks_namespaces;
       shown.unwatched.insert(statement.unwatched.begin(), statement.unwatched.end());
     };
     const auto wants_pages = [&](const Statement& sums) {
@@ -335,6 +336,9 @@ class BillMaker {
         notes.push_back(
             fmt::format("hours of namespace {} may be missing: its pods could not be watched", *where));
     }
+    if (shown.lacks_namespaces)
+      notes.emplace_back(
+          "some cost labels are those of jobs and pods alone: the exporter could not read Namespaces");
     if (shown.capacity.empty() && (request_.capacity || request_.share_idle))
       notes.emplace_back(
           "the capacity is not known: that needs an exporter that watches all pods and may read Nodes");

@@ -13,7 +13,7 @@ from testbed.demo import past
 from testbed.processes import ROOT, wait_for
 from testbed.workloads import notebook
 from tests.e2e.chart import rendered
-from tests.e2e.team import command, eventually
+from tests.e2e.team import READ, STATE, command, eventually
 
 LEDGER_OF_0_3 = yaml.safe_load((ROOT / "tests/fixtures/ledger-format-3.yaml").read_text())
 
@@ -91,6 +91,14 @@ def test_a_selector_takes_a_cost_label_in_either_spelling_and_refuses_another_ke
     )
     assert json.loads(by_key.stdout)["rows"] == json.loads(by_name.stdout)["rows"] != []
     assert (mistyped.returncode, '"tema" is not a cost label' in mistyped.stderr) == (2, True)
+
+
+def test_a_bill_says_so_if_the_labels_of_namespaces_could_not_be_read(team):
+    team.grant("read", READ)
+    team.grant("state", STATE)
+    team.start("--cost-labels=team", kubeconfig=team.plane.kubeconfig({"token": team.account()}))
+    notebook(team.api, team.namespace, "lab", gpus=1)
+    wait_for(lambda: "the exporter could not read Namespaces" in report(team).stdout, "the note")
 
 
 def test_bad_ranges_are_refused_before_anything_is_read():
