@@ -32,7 +32,7 @@ Engine::Engine(std::vector<Watch> watches, const EngineOptions& options)
 void Engine::reset(const Now& now, Time written) {
   inventory_ = Inventory();
   reconciler_.forget_all();
-  workloads_.forget_all();
+  workloads_.reset();
   billing_.forget_all();
   due_.clear();
   slice_ = 0;

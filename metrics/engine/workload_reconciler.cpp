@@ -12,16 +12,50 @@ JobWouldBeSeen WorkloadReconciler::job_would_be_seen() const {
   };
 }
 
+void WorkloadReconciler::reset() {
+  troubled_.clear();
+  to_recall_.clear();
+  const auto& watches = states_.watches();
+  for (const auto& entry : ledger_.state().open_workloads) {
+    const auto pods = std::ranges::find_if(watches, [&](const Watch& one) {
+      return one.watches_pods() && one.scope.covers(entry.job.job_namespace);
+    });
+    if (pods != watches.end()) to_recall_[static_cast<WatchId>(pods - watches.begin())].push_back(entry);
+  }
+}
+
+std::set<WorkloadKey> WorkloadReconciler::recall(Time now) {
+  std::set<WorkloadKey> alive;
+  for (auto& [watch, entries] : to_recall_) {
+    if (states_[watch].phase != WatchPhase::current) continue;
+    for (auto& entry : std::exchange(entries, {})) {
+      const WorkloadKey key{entry.job.uid, entry.job.job_namespace};
+      entry.is_workload = true;
+      entry.updated = now;
+      entry.deleted = inventory_.pods().jobless_of(key).empty();
+      if (entry.deleted) {
+        ledger_.post(HistoryUpdated{entry}, now);
+      } else {
+        troubled_.try_emplace(key, entry);
+        alive.insert(key);
+      }
+    }
+  }
+  return alive;
+}
+
 void WorkloadReconciler::reconcile(Time now) {
   const auto shows_failure = [](const Pod* pod) {
     return own_failure(*pod) != nullptr || (pod->problem && pod->problem->earlier);
   };
-  for (const auto& key : inventory_.take_changed_workloads()) {
+  auto changed = inventory_.take_changed_workloads();
+  changed.merge(recall(now));
+  for (const auto& key : changed) {
     const auto known = troubled_.find(key);
     const bool is_first = known == troubled_.end();
     if (is_first && std::ranges::none_of(inventory_.pods().jobless_of(key), shows_failure)) continue;
     auto entry = summary(key, now);
-    if (!entry || (!entry->failure && entry->interruptions.empty())) continue;
+    if (!entry || (is_first && !entry->failure && entry->interruptions.empty())) continue;
     entry->report = nullptr;
     if (!is_first && *entry == known->second) continue;
     entry->updated = now;

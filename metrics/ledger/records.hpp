@@ -85,6 +85,7 @@ struct DeletedJob {
   bool operator==(const DeletedJob&) const = default;
 };
 
+inline constexpr std::size_t max_open_workloads = 200;
 inline constexpr std::size_t max_deleted_job_bytes = std::size_t{24} * 1024;
 
 /// What a commit stores. Invariant: within a cursor's scope, the records and totals hold every event
@@ -111,6 +112,8 @@ struct LedgerState {
   /// The UID of the Namespace kube-system, whose cluster the cursors and records are of. Zero if unknown.
   Uid cluster{};
   ShortNodes short_nodes{};
+  /// The workloads whose entry in the history says that they go on: only the UID, kind, namespace and state.
+  std::vector<JobSummary> open_workloads{};
 
   /// The position of the meter of a namespace's pods.
   [[nodiscard]] Time position_in(const Symbol& job_namespace) const {

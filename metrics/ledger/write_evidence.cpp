@@ -39,6 +39,22 @@ struct EvidenceWriter {
     return Urgency::urgent;
   }
 
+  /// Without room, the namespace that has the most loses its oldest.
+  void note_workload(const JobSummary& update) {
+    auto& open = state.open_workloads;
+    const auto& job = update.job;
+    std::erase_if(open, [&](const JobSummary& one) {
+      return one.job.uid == job.uid && one.job.job_namespace == job.job_namespace;
+    });
+    if (update.deleted || is_finished(update.state)) return;
+    open.push_back({{job.uid, job.kind, job.job_namespace, {}, {}}, update.state});
+    if (open.size() <= max_open_workloads) return;
+    std::map<Symbol, int> counts;
+    for (const auto& one : open) ++counts[one.job.job_namespace];
+    open.erase(std::ranges::max_element(
+        open, {}, [&](const JobSummary& one) { return counts[one.job.job_namespace]; }));
+  }
+
   Urgency operator()(const HistoryUpdated& posting) {
     if (!draft.keeps_history) return Urgency::none;
     auto update = posting.update;
@@ -48,6 +64,7 @@ struct EvidenceWriter {
     update.follows_up = !posting.is_first;
     update.needs_pages = update.is_workload || (update.job.name.empty() && !update.time_held.empty());
     state.outbox.add(update);
+    if (update.is_workload) note_workload(update);
     return Urgency::urgent;
   }
 

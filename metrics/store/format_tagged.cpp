@@ -219,6 +219,7 @@ void describe(Io& io, LedgerState& state) {
   io.field(14, state.deleted_jobs);
   io.field(15, state.cluster);
   io.field(20, state.short_nodes);
+  io.field(22, state.open_workloads);
 }
 
 }  // namespace metrics::tagged

@@ -121,6 +121,12 @@ struct Filling {
       ledger.post(count_job(ledger.state(), job, {.now = now, .deleted = true}), now);
       ledger.post(HistoryUpdated{{job}}, now);
     }
+    for (std::size_t i = 0; i < 2 * max_open_workloads; ++i) {
+      const Identity flow{Uid::of(fmt::format("flow {}", i)), "Workflow", fmt::format("{:n>63}", i), "flow",
+                          now};
+      ledger.post(HistoryUpdated{{.job = flow, .state = JobState::running, .is_workload = true}}, now);
+    }
+    CHECK(ledger.state().open_workloads.size() == max_open_workloads);
     // Three closed months that the archive has refused.
     auto state = ledger.settled_state();
     for (int month = -3; month < 0; ++month) {

@@ -105,6 +105,32 @@ TEST_CASE_FIXTURE(Flow, "a step that is tried again and succeeds makes a success
   CHECK(entries().at(0).interruptions.size() == 1);
 }
 
+TEST_CASE_FIXTURE(Flow,
+                  "an entry follows its workload past a restart, although the pod that failed is gone") {
+  auto killed = step("killed");
+  wait(10s);
+  fail(killed, Cause::oom);
+  auto again = step("again");
+  remove(pods, killed);
+  wait(100s);
+  engine.ledger().post(HistoryWritten{entries()}, now().wall);
+  REQUIRE(entries().empty());
+  SUBCASE("it succeeds") {
+    restart(1s, {}, {again});
+    wait(20s);
+    succeed(again);
+    CHECK(std::tuple(entries().at(0).state, entries().at(0).deleted) ==
+          std::tuple(JobState::succeeded, false));
+  }
+  SUBCASE("it goes during a gap") {
+    restart(600s, {}, {}, true);
+    wait(20s);
+    CHECK(entries().at(0).deleted);
+  }
+  CHECK(entries().at(0).needs_pages);
+  CHECK(state().open_workloads.empty());
+}
+
 TEST_CASE_FIXTURE(
     Flow, "the pod of a counted job forms no workload, before its job has come or after it has gone") {
   auto pod = worker("a");
