@@ -206,8 +206,8 @@ void ClusterSnapshot::add_past_jobs(Findings& findings) {
         (live_ && *entry.updated + history_lifetime < findings.now))
       continue;
     entry.deleted |= live_ && knows(entry.is_workload ? pod_kind().id : job.kind, job.job_namespace);
-    entry.failure =
-        entry.state == JobState::failed ? std::optional(entry.failure.value_or(PodFailure())) : std::nullopt;
+    drop_past_failure(entry);
+    if (entry.state == JobState::failed && !entry.failure) entry.failure.emplace();
     findings.jobs.push_back(std::move(entry));
   }
   findings.history_since =

@@ -122,7 +122,7 @@ std::string with_updates(History history, std::span<const JobSummary> updates, m
     entry = updated(std::move(entry), update);
     // Neither the cluster nor the book has the job's name any more.
     if (entry.job.name.empty()) entry.job.name = entry.job.uid.str();
-    if (entry.is_workload && entry.state != metrics::JobState::failed) entry.failure.reset();
+    if (entry.is_workload) drop_past_failure(entry);
   }
   const auto is_expired = [now](metrics::Stamp time) { return *time + metrics::history_lifetime < now; };
   std::erase_if(entries, [&](const JobSummary& one) { return is_expired(one.updated); });

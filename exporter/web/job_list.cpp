@@ -107,7 +107,7 @@ class JobLister {
   }
 
   void hand_over(JobSummary summary) {
-    if (summary.state != JobState::failed) summary.failure.reset();
+    drop_past_failure(summary);
     if (!summary.report) summary.report = with_job({}, summary);
     take_(std::move(summary));
   }

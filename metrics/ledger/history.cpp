@@ -118,6 +118,14 @@ JobSummary updated(JobSummary entry, const JobSummary& update) {
   return entry;
 }
 
+void drop_past_failure(JobSummary& entry) {
+  if (!entry.failure || entry.state == JobState::failed) return;
+  if (auto& past = entry.interruptions;
+      !past.empty() && past.back().pod == entry.failure->pod && past.back().message.empty())
+    past.back().message = entry.failure->message;
+  entry.failure.reset();
+}
+
 bool matters_less(const JobSummary& a, const JobSummary& b) {
   const auto worth = [](const JobSummary& entry) {
     const bool troubled = entry.state == JobState::failed || entry.failure || !entry.interruptions.empty();

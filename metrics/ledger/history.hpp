@@ -20,6 +20,9 @@ inline constexpr std::size_t max_kept_interruptions = 10;
 [[nodiscard]] JobSummary entry_of(const Job& job, const Counted& counted, Time now);
 /// `entry` with the facts of `update`. Applying an update again changes nothing.
 [[nodiscard]] JobSummary updated(JobSummary entry, const JobSummary& update);
+/// Drops the failure of an entry that has gone on since. Its interruption gets the message back.
+void drop_past_failure(JobSummary& entry);
+
 /// Which of two entries is given up first for lack of room: one with nothing to explain, else the older.
 [[nodiscard]] bool matters_less(const JobSummary& a, const JobSummary& b);
 /// Whether the job is older than its namespace, and so belonged to an earlier one of that name.

@@ -49,7 +49,7 @@ std::optional<JobSummary> summary_of_workload(const Inventory& inventory, const 
   }
   auto summary = updated(earlier != nullptr ? *earlier : JobSummary(), update);
   summary.updated = earlier != nullptr ? earlier->updated : Stamp();
-  if (view.state != JobState::failed) summary.failure.reset();
+  drop_past_failure(summary);
   if (view.gone) return summary;
 
   Recovery recovery;

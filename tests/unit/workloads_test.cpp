@@ -162,3 +162,23 @@ TEST_CASE("a job that went during a gap has its name from the book") {
   CHECK(std::tuple(found[0].job.name, found[0].deleted, found[0].time_held) ==
         std::tuple("one", true, examples::gpus(std::int64_t{2} * 60)));
 }
+
+TEST_CASE_FIXTURE(Flow, "the last words of a step outlast the success of its retry") {
+  auto first = step("first");
+  wait(10s);
+  first = lost(first, Cause::exit_code, std::chrono::floor<std::chrono::seconds>(elapsed));
+  auto problem = *first.problem;
+  problem.failure.emplace(problem.failure.value_or(PodFailure())).message = "CUDA out of memory";
+  first.problem = std::make_shared<PodProblem>(problem);
+  event(pods, first);
+  wait(1s);
+  remove(pods, first);
+  wait(100s);
+  auto again = step("again");
+  wait(10s);
+  succeed(again);
+  auto entry = entries().at(0);
+  drop_past_failure(entry);
+  CHECK(entry.interruptions.at(0).message == "CUDA out of memory");
+  CHECK(summary().interruptions.at(0).message == "CUDA out of memory");
+}
