@@ -48,14 +48,15 @@ void note_reach(Findings& findings, const metrics::JobFilter& filter) {
   std::size_t under_way = 0;
   for (auto one : findings.jobs) {
     in_doubt += one.updated && !filter.matches(one, now) && filter.is_in_doubt(one, now) ? 1 : 0;
-    const bool is_missing = !std::exchange(one.updated, now) && one.present().accelerators_held() > 0;
+    const bool is_missing =
+        (!std::exchange(one.updated, now) || one.time_held.empty()) && one.present().accelerators_held() > 0;
     under_way += is_missing && filter.matches(one, now) ? 1 : 0;
   }
   if (in_doubt > 0)
     note(fmt::format("{} entries are left out and may belong here: not all of their labels were kept",
                      in_doubt));
   if (under_way > 0)
-    note(fmt::format("{} that hold accelerators now have no entry yet, so the total lacks their hours",
+    note(fmt::format("{} that hold accelerators now have no hours here yet, so the total lacks those",
                      under_way));
 }
 

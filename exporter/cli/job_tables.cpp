@@ -119,7 +119,8 @@ std::string history_csv(std::span<const JobSummary> jobs, bool headers) {
     const auto [ended, failure, cause] = Ending(one);
     for (const auto& [resource, time] : one.time_held.empty() ? Accelerators{Accelerator()} : one.time_held) {
       auto row = identity_cells(one);
-      const bool is_known = !resource.empty() || !one.is_workload;
+      const bool is_known =
+          !resource.empty() || (!one.is_workload && (is_finished(one.state) || one.deleted));
       row.insert(row.end(),
                  {one.job.uid.str(), one.user, one.queue, time_cell(one.job.created), time_cell(one.started),
                   time_cell(ended), one.deleted ? "true" : "false", *resource,

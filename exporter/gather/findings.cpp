@@ -144,7 +144,8 @@ JobSummary ClusterSnapshot::judge(const Inventory::JobEntry& entry, Inventory& i
       is_finished(stored.state) ? void(summary.labels[key] = value)
                                 : void(summary.labels.try_emplace(key, value));
     }
-    if (summary.user.empty()) summary.user = stored.user;
+    // Only the exporter knows its --user-keys.
+    if (!stored.user.empty()) summary.user = stored.user;
     summary.interruptions = stored.interruptions;
     // The exporter saw the pods as they failed, and they may be gone by now.
     if (view.state == JobState::failed) summary.failure = stored.failure;
@@ -190,6 +191,8 @@ void ClusterSnapshot::judge_workloads(Findings& findings, const QueueOrder& orde
                 : std::nullopt;
     if (!summary || !found) continue;
     if (!is_finished(summary->state)) summary->time_held.clear();
+    if (kept != history_.end() && !kept->second.user.empty() && kept->second.updated >= found->job->created)
+      summary->user = kept->second.user;
     summary->report = with_place(summary->present(), found->view, order);
     findings.workloads.emplace(key, std::move(*found));
     findings.jobs.push_back(std::move(*summary));

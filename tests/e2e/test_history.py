@@ -1,6 +1,7 @@
 """A job's story after it is gone, as its owner reads it."""
 
 import base64
+import csv
 import gzip
 import json
 import time
@@ -81,6 +82,22 @@ def test_a_job_is_told_once_with_its_hours_across_a_crash_and_the_newest_namesak
     ]
     lines = gzip.decompress(base64.b64decode(stored)).decode()
     assert (lines.count("\n"), "free text" in lines) == (2, False)
+
+
+def test_the_entry_of_a_job_that_goes_on_has_the_exporters_user_and_no_hours_of_zero(team):
+    owner = Owner(team)
+    team.start("--history", "--user-keys=submitter")
+    job = team.job("hiccup", roles={"Master": 1}, gpus=1, labels={"submitter": "ada", "user": "robot"}).run()
+    pod = job.pod("Master").running()
+    team.expect_value("training_job_running_replicas", 1)
+    time.sleep(2)
+    pod.exited(1).delete()
+    job.pod("Master").running()
+    eventually(lambda: [one["name"] for one in owner.entries("--user=ada")], ["hiccup"])
+    flags = (f"--kubeconfig={owner.kubeconfig}", "-n", team.namespace)
+    listed = command("inspect", "--history", "-ocsv", *flags, text=True)
+    assert [row["hours"] for row in csv.DictReader(listed.stdout.splitlines())] == [""]
+    assert "1 that hold accelerators now have no hours here yet" in listed.stderr
 
 
 def test_a_namespace_that_refuses_its_history_stops_no_count(team):
