@@ -213,8 +213,8 @@ void ClusterSnapshot::add_past_jobs(Findings& findings) {
     if (entry.state == JobState::failed && !entry.failure) entry.failure.emplace();
     findings.jobs.push_back(std::move(entry));
   }
-  findings.history_since =
-      ledger_ ? std::min<Stamp>(history_since_.or_else(ledger_->created), ledger_->created) : history_since_;
+  const auto turned_on = ledger_ ? ledger_->history_since.or_else(ledger_->created) : history_since_;
+  findings.history_since = std::min(history_since_.or_else(turned_on), turned_on);
   findings.full_histories = std::move(full_histories_);
 }
 

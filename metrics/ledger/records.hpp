@@ -114,6 +114,8 @@ struct LedgerState {
   ShortNodes short_nodes{};
   /// The workloads whose entry in the history says that they go on: only the UID, kind, namespace and state.
   std::vector<JobSummary> open_workloads{};
+  /// When histories were turned on, if that was after `created`. While they are off, it follows the clock.
+  Stamp history_since{};
 
   /// The position of the meter of a namespace's pods.
   [[nodiscard]] Time position_in(const Symbol& job_namespace) const {

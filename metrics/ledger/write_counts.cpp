@@ -150,7 +150,10 @@ struct CountWriter {
     return Urgency::none;
   }
 
-  Urgency operator()(const TimePassed& /*posting*/) { return expire(draft, now); }
+  Urgency operator()(const TimePassed& /*posting*/) {
+    if (!draft.keeps_history) draft.state.history_since = now;
+    return expire(draft, now);
+  }
 };
 
 }  // namespace

@@ -220,6 +220,7 @@ void describe(Io& io, LedgerState& state) {
   io.field(15, state.cluster);
   io.field(20, state.short_nodes);
   io.field(22, state.open_workloads);
+  io.field(23, state.history_since);
 }
 
 }  // namespace metrics::tagged

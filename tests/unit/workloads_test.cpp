@@ -146,6 +146,15 @@ TEST_CASE_FIXTURE(
   CHECK(summary().job.name.empty());
 }
 
+TEST_CASE("the ledger knows up to when no history was kept") {
+  Watching without;
+  without.wait(100s);
+  CHECK(*without.state().history_since >= new_year + 60s);
+  Watching with({.history = true});
+  with.wait(100s);
+  CHECK_FALSE(with.state().history_since);
+}
+
 TEST_CASE("a job that went during a gap has its name from the book") {
   Watching cluster({.history = true, .cause_delay = 0s});
   cluster.event(cluster.pytorch, job_in(JobState::running), Change::added);
