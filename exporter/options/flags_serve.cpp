@@ -182,6 +182,12 @@ void check_serve(ServeOptions& options, const Typed& typed) {
     options.reading.node_faults.emplace_back(type, status == "=true");
   }
   options.reading.accelerators = parse_accelerators(typed.accelerators);
+  for (const auto& [flag, lists] : {std::pair{"--accelerators", typed.accelerators},
+                                    {"--node-faults", typed.node_faults},
+                                    {"--user-keys", typed.user_keys}}) {
+    if (!entries(lists).empty())
+      options.reading_flags.emplace_back(flag, CLI::detail::join(entries(lists), ","));
+  }
   for (const auto which : metrics::all<metrics::PerJob>) {
     if (name(which) == typed.per_job) options.exposition.per_job = which;
   }

@@ -63,6 +63,8 @@ struct ServeOptions : Options {
   std::string cluster_name;
   /// The path of a price file, for the pages.
   std::string prices;
+  /// The flags with which a command reads objects as this server does, each with its value.
+  std::vector<std::pair<std::string, std::string>> reading_flags;
   /// How many ConfigMaps hold closed pages.
   std::uint32_t ring_size = 8;
   metrics::Duration commit_interval = std::chrono::seconds(1);

@@ -10,6 +10,7 @@
 #include "exporter/story/story.hpp"
 #include "exporter/web/job_list.hpp"
 #include "exporter/web/replica_picture.hpp"
+#include "metrics/summary/bill.hpp"
 #include "metrics/summary/from_pages.hpp"
 
 namespace exporter::site {
@@ -78,12 +79,40 @@ Options options_for(const Visit& visit, const JobSummary& job) {
   return options;
 }
 
-/// The ledger has no record of a workload, so its hours are added up from the book. Empty if some may be
-/// missing.
-metrics::Accelerators hours_of_workload(Visit& visit, JobSummary workload) {
+std::string title_of(const JobSummary& job) {
+  return fmt::format("{} {}/{}", *job.job.kind, *job.job.job_namespace, job.job.name);
+}
+
+Markup link_to_hours(const Visit& visit, const std::string& where) {
+  return html::link(visit.url("usage", {{"namespace", where}, {"by", "job"}}), "Hours by job in " + where);
+}
+
+/// A workload, or a job that is only known by its UID, with the name and the hours of its rows. It has no
+/// hours if some may be missing.
+JobSummary from_the_book(Visit& visit, JobSummary wanted) {
   auto books = books_of_server(visit.reader, visit.options, visit.engine.ledger().settled_state());
-  complete_from_pages({&workload, 1}, books.books.front(), visit.now());
-  return books.faults.empty() ? workload.time_held : metrics::Accelerators();
+  wanted.is_workload = true;
+  complete_from_pages({&wanted, 1}, books.books.front(), visit.now());
+  if (!books.faults.empty()) wanted.time_held.clear();
+  return wanted;
+}
+
+/// For a workload of which no pod has failed, and for a job that has left its history.
+Content page_from_the_book(Visit& visit) {
+  const auto& where = visit.path.at(1);
+  const auto billed = from_the_book(visit, {{metrics::Uid::of(visit.path.at(2)), {}, where, {}, {}}});
+  if (billed.job.name.empty()) {
+    throw NotFound(
+        fmt::format("No job with this UID is known in namespace {}. A history keeps a job for 30 days. {}",
+                    where, joined(visit.warnings, " ")));
+  }
+  auto body = element(
+      "p", "Only the bill still knows it. A workload gets into the history only if one of its pods fails.");
+  if (!billed.user.empty()) body += element("p", "User: " + billed.user);
+  for (const auto& [resource, time] : billed.time_held)
+    body += element("p", fmt::format("Held: {} hours of {}",
+                                     metrics::hours_text(static_cast<std::uint64_t>(time), 1), *resource));
+  return {title_of(billed), body + element("nav", link_to_hours(visit, where), "choices")};
 }
 
 std::string_view style_of(Tone tone) {
@@ -165,7 +194,7 @@ Markup related_links(const Visit& visit, const JobSummary& job, const metrics::J
   const auto& where = *job.job.job_namespace;
   auto links =
       html::link(visit.url("jobs", {{"namespace", where}, {"q", job.job.name}}), "Jobs of this name") +
-      html::link(visit.url("usage", {{"namespace", where}, {"by", "job"}}), "Hours by job in " + where);
+      link_to_hours(visit, where);
   std::set<metrics::Symbol> nodes{job.failure ? job.failure->node : ""};
   for (const auto& problem : job.present().problems()) nodes.insert(problem.node);
   for (const auto* pod : view.pods) {
@@ -180,13 +209,9 @@ Markup related_links(const Visit& visit, const JobSummary& job, const metrics::J
 
 Content job_page(Visit& visit) {
   const auto listed = find_listed(visit);
+  if (!listed) return page_from_the_book(visit);
   const auto& where = visit.path.at(1);
-  if (!listed) {
-    throw NotFound(
-        fmt::format("No job with this UID is known in namespace {}. A history keeps a job for 30 days. {}",
-                    where, joined(visit.warnings, " ")));
-  }
-  const auto title = fmt::format("{} {}/{}", *listed->job.kind, where, listed->job.name);
+  const auto title = title_of(*listed);
   const auto explain =
       visit.command(fmt::format("explain -n {} {}", shell_word(where), listed->job.uid.str()));
   // The server's own row stands in for a story that cannot be fetched, and tells of a deleted job's orphans.
@@ -196,7 +221,7 @@ Content job_page(Visit& visit) {
   try {
     findings = gather_one(visit.reader, options, focus_on(visit, *listed));
     for (auto& job : findings.jobs) {
-      if (job.is_workload && job.time_held.empty()) job.time_held = hours_of_workload(visit, job);
+      if (job.is_workload && job.time_held.empty()) job.time_held = from_the_book(visit, job).time_held;
     }
   } catch (const std::runtime_error& error) {
     visit.warnings.push_back(

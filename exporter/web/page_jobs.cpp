@@ -31,7 +31,8 @@ JobSearch search_of(const Visit& visit) {
   if (!node.empty()) flags::check_name("node", node, false);
   const auto is_wanted = [where, words, uid = metrics::Uid::of(words)](const metrics::Identity& job) {
     return (where.empty() || *job.job_namespace == where) &&
-           (job.name.find(words) != std::string::npos || job.uid == uid);
+           (words.empty() || metrics::fields::lower(job.name).find(words) != std::string::npos ||
+            job.uid == uid);
   };
   return {is_wanted, !where.empty() || !words.empty() || !visit.query["user"].empty(),
           visit.watches(where) ? where : "", node};

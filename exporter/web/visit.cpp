@@ -36,6 +36,8 @@ Markup Visit::command(std::string_view arguments) const {
     text += " --state-namespace=" + shell_word(cluster.state_namespace());
   if (!options.read_only && cluster.state_name() != program_name)
     text += " --state-name=" + shell_word(cluster.state_name());
+  for (const auto& [flag, value] : options.reading_flags)
+    text += fmt::format(" {}={}", flag, shell_word(value));
   return element("code", text);
 }
 

@@ -43,7 +43,8 @@ struct Visit {
   [[nodiscard]] std::string node_url(const metrics::Symbol& node) const;
   /// Nothing for an empty name.
   [[nodiscard]] html::Markup node_link(const metrics::Symbol& node) const;
-  /// `kubectl training` with `arguments`, and with the flags by which it finds this ledger.
+  /// `kubectl training` with `arguments`, and with the flags by which it finds this ledger, and reads objects
+  /// as the server does.
   [[nodiscard]] html::Markup command(std::string_view arguments) const;
   /// For an empty list, which is only certain if everything can be seen.
   [[nodiscard]] html::Markup none() const;

@@ -28,7 +28,9 @@ void complete_from_pages(std::span<JobSummary> entries, BookCopy& book, Time now
       if (entry.is_workload) amount_of(entry.time_held, item.resource) += static_cast<std::int64_t>(time);
       if (entry.user.empty()) entry.user = *item.user;
       const auto named = statement.workloads.find(item.workload);
-      if (entry.job.name.empty() && named != statement.workloads.end()) entry.job.name = named->second.name;
+      if (named == statement.workloads.end()) continue;
+      if (entry.job.name.empty()) entry.job.name = named->second.name;
+      if (entry.job.kind.empty()) entry.job.kind = named->second.kind;
     }
   };
   const auto wants_pages = [](const Statement& /*sums*/) { return true; };

@@ -3,12 +3,14 @@
 import csv
 import io
 import json
+import re
 import time
 import uuid
 
 import pytest
 
 from testbed import kinds
+from testbed.processes import wait_for
 from testbed.workloads import LonePod, Stored, ago, pod_spec
 from tests.e2e.team import command, eventually
 from tests.e2e.test_install import aggregated_to, user_with
@@ -59,13 +61,26 @@ def test_a_step_that_died_is_explained_when_it_is_gone_with_its_hours(team, ask)
     assert team.counters() == {}
 
 
-def test_the_page_of_a_workload_that_has_not_failed_has_its_hours(team):
-    exporter = team.start()
-    pod = LonePod(team.api, team.namespace, {"name": "lab"}, 900, "gpu-1")
+def test_a_workload_that_has_not_failed_is_found_and_has_its_hours_also_when_it_is_gone(team):
+    exporter = team.start("--user-keys=submitter")
+    metadata = {"name": "lab", "labels": {"skypilot-cluster-name": "Llama-SFT"}}
+    pod = LonePod(team.api, team.namespace, metadata, 900, "gpu-1")
+
+    def page(path):
+        return exporter.get(path).data.decode()
+
+    [path] = wait_for(
+        lambda: re.findall(r'href="\.(/jobs/[^"]+)">Llama-SFT', page("/jobs?q=llama")), "its row"
+    )
     time.sleep(2)
     pod.exited(0)
-    hours = f"Held so far: {pod.held() / 3600:.1f} hours of nvidia.com/gpu"
-    eventually(lambda: hours in exporter.get(f"/jobs/{team.namespace}/{pod.uid}").data.decode(), True)
+    hours = f"{pod.held() / 3600:.1f} hours of nvidia.com/gpu"
+    wait_for(lambda: hours in page(path), "its hours")
+    assert "--user-keys=submitter</code>" in page(path)
+    pod.delete()
+    wait_for(lambda: "Only the bill still knows it" in page(path), "its page from the book")
+    assert f"PodGroup {team.namespace}/Llama-SFT" in page(path)
+    assert hours in page(path)
 
 
 def test_a_pod_group_waits_in_its_queue_and_is_stuck_without_all_its_pods(team):
