@@ -125,13 +125,20 @@ int run(const ExplainOptions& options) {
       notes_about(findings.notes, {About::input, About::jobs, About::rights, About::history, About::ledger});
   if (findings.jobs.empty()) {
     finish_output(notes);
+    auto orphans = findings.orphans;
+    std::erase_if(orphans, [&](const auto& one) {
+      return one.name != options.name && one.workload->name != options.name;
+    });
+    if (!orphans.empty())
+      throw std::runtime_error(fmt::format("there is no training job {} in {}. {}", options.name,
+                                           findings.source, about_orphans(orphans)));
     if (findings.is_partial)
       throw std::runtime_error(
           fmt::format("{} is not among what you may read in {}", options.name, findings.source));
-    throw std::runtime_error(
-        fmt::format("there is no training job {} in {}. The command inspect lists those that there are, and "
-                    "with --history those that there were",
-                    options.name, findings.source));
+    throw std::runtime_error(fmt::format(
+        "there is no training job {} in {}. The command inspect lists those that there are, and "
+        "with --history those that there were. A workload of which no pod failed is only on the bill",
+        options.name, findings.source));
   }
 
   const auto& summary = findings.jobs.front();

@@ -181,7 +181,9 @@ Findings gather_one(Reader& reader, const Options& options, Focus focus) {
 void narrow_to(Findings& findings, const Identity& job) {
   auto& jobs = findings.jobs;
   recall_originals(jobs);
-  findings.orphans.clear();
+  std::erase_if(findings.orphans, [&](const Orphan& one) {
+    return one.owner != job.uid || one.job_namespace != job.job_namespace;
+  });
   std::erase_if(jobs, [&](const JobSummary& one) { return one.job.job_namespace != job.job_namespace; });
   const auto own = std::ranges::find(jobs, job.uid, [](const JobSummary& one) { return one.job.uid; });
   if (own == jobs.end()) return jobs.clear();

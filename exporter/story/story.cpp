@@ -60,6 +60,7 @@ class Narrator {
     story_.push_back({Part::state, std::string(name(state)),
                       entered ? since(entered, " since ") : since(job.created, ", created "), tone});
     if (summary_.deleted) line("It has been deleted, and this is what was kept of it.");
+    if (!findings_.orphans.empty()) line(about_orphans(findings_.orphans) + '.');
     if (was_restored(summary_)) line("It was restored from a backup after it had ended.");
     if (summary_.is_workload) line("It is judged only by its pods that ask for accelerators.");
     if (const auto& earlier = findings_.failed_namesake; earlier && earlier->failure) {
@@ -294,6 +295,15 @@ class Narrator {
 };
 
 }  // namespace
+
+std::string about_orphans(std::span<const Orphan> orphans) {
+  const auto& first = orphans.front();
+  return fmt::format(
+      "Pod {} on node {} has outlived its job, and still holds {}{}. Delete such pods to free their "
+      "accelerators",
+      first.name, *first.node, accelerators_text(first.accelerators),
+      orphans.size() > 1 ? fmt::format(", as do {} more", orphans.size() - 1) : "");
+}
 
 Story story_of(const JobSummary& summary, const Findings& findings, const Options& options) {
   return Narrator(summary, findings).tell(options);

@@ -32,6 +32,9 @@ struct ReplicaGroup {
 /// peers started. Null if there is none, and in a job whose replicas may come and go.
 [[nodiscard]] const metrics::Pod* latecomer(const metrics::JobView& view);
 
+/// What the first of the orphans holds and what to do about them, as sentences. There must be one.
+[[nodiscard]] std::string about_orphans(std::span<const metrics::Orphan> orphans);
+
 /// The job and its descendants, with the pods that only its Events still name.
 [[nodiscard]] std::set<metrics::Uid> family_of(const metrics::JobSummary& summary, const Findings& findings);
 

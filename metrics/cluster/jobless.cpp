@@ -90,8 +90,14 @@ std::vector<Orphan> orphans_in(const Inventory& inventory, const JobWouldBeSeen&
     for (const auto* pod : pods) {
       if (!pod->holds() || !pod->has_accelerators() || !is_orphan(*pod, inventory, job_would_be_seen))
         continue;
-      found.push_back(
-          {pod->uid, pod->job_namespace, pod->name, pod->node, pod->whole_devices(), {}, pod->workload});
+      found.push_back({pod->uid,
+                       pod->job_namespace,
+                       pod->name,
+                       pod->node,
+                       pod->whole_devices(),
+                       {},
+                       pod->workload,
+                       owner_uid});
       pod->add_accelerators_to(found.back().accelerators);
     }
   }

@@ -23,6 +23,8 @@ struct Orphan {
   Accelerators accelerators{};
   /// The pod's controller, else the pod itself.
   Interned<Workload> workload{};
+  /// The job that it had, or the child of that which owned it.
+  Uid owner{};
 };
 
 /// Those that hold most come first.

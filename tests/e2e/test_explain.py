@@ -6,7 +6,7 @@ import json
 import pytest
 
 from testbed import kinds
-from testbed.processes import ROOT
+from testbed.processes import ROOT, wait_for
 from tests.e2e.team import READ, Terminal, command
 
 SAVED = ROOT / "tests/fixtures/saved"
@@ -297,3 +297,15 @@ def test_a_higher_priority_goes_before_an_older_workload():
     objects[1]["spec"]["priority"] = 10
     waiting = told(objects)["waiting"]
     assert (waiting["position"], waiting["ahead"]) == (1, {})
+
+
+def test_a_pod_that_has_outlived_its_job_is_not_denied(team):
+    team.start("--history")
+    job = team.job("left", roles={"Master": 1}, gpus=8).run()
+    pod = job.pod("Master", node="gpu-4").running()
+    team.expect_value("training_job_accelerators", 8)
+    job.delete()
+    flags = (f"--kubeconfig={team.plane.kubeconfig()}", "-n", team.namespace)
+    told = "Pod left-master-0 on node gpu-4 has outlived its job, and still holds"
+    assert told in explain(pod.name, *flags)[2]
+    wait_for(lambda: told in explain("left", *flags)[1], "the story of its job")
