@@ -34,7 +34,11 @@ def monitor(tmp_path, request):
 def follow(prometheus, link, boards=None):
     """What each panel shows, by its title."""
     asked = {"prometheus": prometheus.url, "dashboards": boards or list(DASHBOARDS.values()), "link": link}
-    env = os.environ | {"NODE_PATH": str(ROOT / ".dev/grafana/node_modules")}
+    folder = ROOT / ".dev/grafana"
+    env = os.environ | {
+        "NODE_PATH": str(folder / "node_modules"),
+        "NODE_COMPILE_CACHE": str(folder / "compiled"),
+    }
     return json.loads(run("node", ROOT / "testbed/grafana/show.js", input=json.dumps(asked), env=env))
 
 

@@ -16,20 +16,15 @@
 using namespace examples;
 using namespace metrics;
 
-#ifdef __SANITIZE_ADDRESS__
 // NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): GCC has no header for it.
-extern "C" std::size_t __sanitizer_get_current_allocated_bytes();
-#endif
+extern "C" [[gnu::weak]] std::size_t __sanitizer_get_current_allocated_bytes();
 
 namespace {
 
 /// AddressSanitizer has an allocator of its own, of which glibc knows nothing.
 std::size_t allocated_bytes() {
-#ifdef __SANITIZE_ADDRESS__
-  return __sanitizer_get_current_allocated_bytes();
-#else
+  if (__sanitizer_get_current_allocated_bytes != nullptr) return __sanitizer_get_current_allocated_bytes();
   return mallinfo2().uordblks + mallinfo2().hblkhd;
-#endif
 }
 
 ReportPtr report_of(const Job& job, const std::string& reason = "", std::int64_t held = 0) {
