@@ -1,17 +1,27 @@
 #include "metrics/cluster/evictions.hpp"
 
+#include <charconv>
+
 namespace metrics {
 namespace {
 
-/// After the job's name, a pod has its role's, or else only an index and the five letters that Kubernetes
-/// adds.
-bool is_pod_suffix(std::string_view suffix, const Shape& shape) {
-  const auto names_role = [&](const Role& role) { return suffix.starts_with(*role.name + '-'); };
-  const auto dash = suffix.find('-');
-  return std::ranges::any_of(shape.roles, names_role) ||
-         (dash == std::string_view::npos
-              ? suffix.size() == 5
-              : suffix.size() == dash + 6 && suffix.find_first_not_of("0123456789") == dash);
+/// Kubernetes picks them from an alphabet without vowels.
+bool is_random(std::string_view text) {
+  return text.size() == 5 && text.find_first_not_of("bcdfghjklmnpqrstvwxz2456789") == std::string_view::npos;
+}
+
+/// Another job's name may begin with this one's, as `train-2` does with `train`.
+bool is_pod_suffix(std::string_view suffix, const Job& job, const Shape& shape) {
+  if (job.pod_names == PodNames::random) return is_random(suffix);
+  if (job.pod_names == PodNames::index) {
+    std::int64_t index = 0;
+    const auto [end, error] = std::from_chars(suffix.data(), suffix.data() + suffix.size(), index);
+    suffix.remove_prefix(static_cast<std::size_t>(end - suffix.data()));
+    return error == std::errc() && index < shape.sum(&Role::successes_needed) && suffix.starts_with('-') &&
+           is_random(suffix.substr(1));
+  }
+  return std::ranges::any_of(shape.roles,
+                             [&](const Role& role) { return suffix.starts_with(*role.name + '-'); });
 }
 
 std::string pod_prefix(const Job& job) {
@@ -35,7 +45,7 @@ const Warning* Evictions::first_of(const Job& job, const Shape& shape, Time from
        ++one) {
     const auto& event = one->second;
     const bool in_time = event.at >= job.created && from <= *event.at && *event.at <= until;
-    if (in_time && is_pod_suffix(std::string_view(event.evicted_pod).substr(prefix.size()), shape) &&
+    if (in_time && is_pod_suffix(std::string_view(event.evicted_pod).substr(prefix.size()), job, shape) &&
         (first == nullptr || event.at < first->at))
       first = &event;
   }

@@ -65,6 +65,7 @@ Object read_job(const Source& source) {
   tags.queue = fields::label(source.spec["template"]["metadata"]["labels"]["kai.scheduler/queue"].scalar());
   auto job = fields::start_job(source, std::move(tags));
   job.keeps_state = true;
+  job.pod_names = source.spec["completionMode"].text() == "Indexed" ? PodNames::index : PodNames::random;
   job.was_a_child = static_cast<bool>(source.metadata["labels"]["jobset.sigs.k8s.io/jobset-name"]);
   job.shape = Shape{{read_role(source)}};
   if (!fields::enter_resting_state(job, status, "Complete") && count(status["ready"]) > 0) {
@@ -109,7 +110,7 @@ KindSpec batch_job_kind() {
           .outcome_is_final = true,
           .not_always_a_job = true,
           .always_evidence = true,
-          .saved_fields = "parallelism completions activeDeadlineSeconds"};
+          .saved_fields = "parallelism completions completionMode activeDeadlineSeconds"};
 }
 
 }  // namespace metrics

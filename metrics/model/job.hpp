@@ -151,6 +151,16 @@ struct Identity {
   bool operator==(const Identity&) const = default;
 };
 
+/// What follows the job's name and a dash in the names of its pods.
+enum class PodNames : std::uint8_t {
+  /// The name of a role, and more.
+  role,
+  /// The five characters that Kubernetes adds.
+  random,
+  /// An index, and then those.
+  index,
+};
+
 /// All that is kept of a job object. A reader turns what is special about its kind into these facts.
 struct Job : Identity {
   Stamp started;
@@ -169,6 +179,7 @@ struct Job : Identity {
   /// What the status gives away about a failure.
   Cause stated_cause = Cause::unknown;
   std::optional<std::uint8_t> progress_percent;
+  PodNames pod_names = PodNames::role;
 
   /// If false, only its identity is known: the job exists, and nothing else follows.
   bool readable : 1 = true;
