@@ -1,4 +1,4 @@
-// Warning Events, and the Normal ones that tell of an eviction. The lists here only rank Warnings, and drop
+// Warning Events, and those of any type that tell of an eviction. The lists here only rank Warnings, and drop
 // none.
 
 #include <algorithm>
@@ -84,7 +84,7 @@ std::string_view refusal_in(std::string_view reason, std::string_view message) {
 std::string evicted_pod(json::Node event) {
   const auto reason = event["reason"].text();
   constexpr std::array<std::string_view, 4> evictions{"Evict", "Evicted", "Disrupted", "Preempted"};
-  if (event["type"].text() != "Normal" || std::ranges::count(evictions, reason) == 0) return {};
+  if (std::ranges::count(evictions, reason) == 0) return {};
   if (event["involvedObject"]["kind"].text() == "Pod")
     return fields::label(event["involvedObject"]["name"].text());
   // KAI writes the Event on its PodGroup, and the first NAMESPACE/NAME in the message is the victim.

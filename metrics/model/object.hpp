@@ -69,7 +69,7 @@ struct Warning {
   Stamp at;
   std::string message;
   Rank rank = Rank::listed;
-  /// The name of the pod, if this is a Normal Event that tells of its eviction.
+  /// The name of the pod, if this Event tells of its eviction.
   std::string evicted_pod{};
   /// The refused pods are created once another pod has a node.
   bool follows_a_pod = false;
