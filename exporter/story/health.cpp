@@ -15,6 +15,7 @@ using namespace metrics;
 /// A replica that was created long after a peer started, where `latecomer` allows for that. Null if there is
 /// none.
 const Pod* newcomer(const JobView& view) {
+  if (view.shape->independent) return nullptr;
   Stamp first;
   const Pod* latest = nullptr;
   for (const auto* pod : view.pods) {
@@ -68,6 +69,7 @@ std::string about_replicas(const JobReport& report, const JobView& view) {
 }  // namespace
 
 const Pod* latecomer(const JobView& view) {
+  if (view.shape->independent) return nullptr;
   const Pod* oldest = nullptr;
   const Pod* latest = nullptr;
   for (const auto* pod : view.pods) {

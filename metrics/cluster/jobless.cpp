@@ -16,6 +16,7 @@ Shape shape_of_pods(Pods pods) {
   std::map<Symbol, std::vector<const Pod*>> by_role;
   for (const auto* pod : pods) by_role[pod->role].push_back(pod);
   Shape shape{.roles = {}, .any_role_decides = false};
+  shape.independent = std::ranges::any_of(pods, [](const Pod* pod) { return pod->independent; });
   for (const auto& [role_name, members] : by_role) {
     const auto& first = *members.front();
     Role role{.name = role_name, .replicas = static_cast<std::int32_t>(members.size())};
@@ -25,14 +26,21 @@ Shape shape_of_pods(Pods pods) {
       // No index lies past the replicas, since nothing says how many are wanted.
       role.first_index = std::max(role.first_index, pod->index.value_or(0) - (role.replicas - 1));
     }
-    role.successes_needed = role.required = role.replicas = std::max(role.replicas, first.group_size);
+    for (const auto* pod : members) role.replicas = std::max(role.replicas, pod->group_size);
+    role.successes_needed = role.required = role.replicas;
     shape.roles.push_back(std::move(role));
   }
   return fields::bounded(std::move(shape));
 }
 
-/// A workload goes on while one of its pods does. It has failed if a pod has, and none was created after
-/// that.
+/// `newest` is the newest pod of its step. A controller replaces an evicted pod while that still stops.
+bool is_replaced(const Pod& pod, const PodFailure& failure, const Pod& newest) {
+  const auto overlap = std::chrono::seconds(failure.cause == Cause::evicted ? 30 : 0);
+  return !pod.alive() && newest.created > pod.created && *newest.created + overlap >= *failure.at;
+}
+
+/// A workload goes on while one of its pods does. It has failed if a pod has, and none of its step was
+/// created after that.
 Job job_of_pods(Pods pods, Stamp failed_at) {
   const auto [oldest, newest] =
       std::ranges::minmax(pods, {}, [](const Pod* pod) { return std::tie(pod->created, pod->name); });
@@ -52,10 +60,14 @@ Job job_of_pods(Pods pods, Stamp failed_at) {
   bool under_way = false;
   Stamp ended = failed_at;
   std::vector<const Pod*> replicas;
+  std::map<LabelCode, const Pod*> newest_by_step;
+  for (const auto* pod : pods) {
+    auto& known = newest_by_step[pod->step];
+    if (known == nullptr || known->created < pod->created) known = pod;
+  }
   for (const auto* pod : pods) {
     const auto* failure = own_failure(*pod);
-    const bool replaced = failure != nullptr && !pod->alive() && newest->created > pod->created &&
-                          newest->created >= failure->at;
+    const bool replaced = failure != nullptr && is_replaced(*pod, *failure, *newest_by_step.at(pod->step));
     const bool is_lost = failure != nullptr && !replaced;
     if (is_lost || (pod->done && !pod->gone) || (pod->alive() && !pod->terminating)) replicas.push_back(pod);
     failed |= is_lost;

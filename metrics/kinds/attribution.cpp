@@ -37,6 +37,15 @@ std::pair<std::string_view, std::string> first_marked(const Source& source, cons
   return {};
 }
 
+/// Argo numbers the attempts in brackets, as in `flow.train(1)`. The item of a loop has a colon there.
+std::string without_attempts(std::string step) {
+  for (auto open = step.find('('); open != std::string::npos; open = step.find('(', open)) {
+    const auto close = step.find_first_not_of("0123456789", open + 1);
+    close != std::string::npos&& step[close] == ')' ? void(step.erase(open, close + 1 - open)) : void(++open);
+  }
+  return step;
+}
+
 }  // namespace
 
 std::string read_user(const Source& source) {
@@ -57,6 +66,21 @@ Workload read_pod_workload(const Source& pod, json::Node controller) {
   workload.user = read_user(pod);
   workload.queue = first_marked(pod, std::array{"kueue.x-k8s.io/queue-name", "kai.scheduler/queue"}).second;
   return workload;
+}
+
+void read_part_in_workload(Pod& pod, const Source& source) {
+  const auto labels = source.metadata["labels"];
+  const auto annotations = source.metadata["annotations"];
+  // The workers of a LeaderWorkerSet may have accelerators while their leader has none.
+  const bool leads = labels["leaderworkerset.sigs.k8s.io/worker-index"].scalar() == "0";
+  const auto size =
+      annotations[leads ? "leaderworkerset.sigs.k8s.io/size" : "kueue.x-k8s.io/pod-group-total-count"];
+  pod.group_size = fields::times(fields::number_in(size).value_or(0), 1);
+  if (const auto step = annotations["workflows.argoproj.io/node-name"])
+    pod.step = code_of(without_attempts(std::string(step.scalar().substr(0, 1'024))));
+  const auto group = first_marked(source, pod_group_keys).first;
+  pod.independent = group.empty() ? *pod.owner == "Workflow" || *pod.owner == "ReplicaSet"
+                                  : group == "execution-id" || group == "sparkoperator.k8s.io/app-name";
 }
 
 }  // namespace metrics

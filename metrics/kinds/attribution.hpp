@@ -10,4 +10,7 @@ namespace metrics {
 /// The workload that a pod is part of unless a counted job owns it. `controller` is its owner reference.
 [[nodiscard]] Workload read_pod_workload(const Source& pod, json::Node controller);
 
+/// Fills in what a pod of no job says of its part in its workload: `group_size`, `step` and `independent`.
+void read_part_in_workload(Pod& pod, const Source& source);
+
 }  // namespace metrics

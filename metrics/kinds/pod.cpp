@@ -113,8 +113,7 @@ Object read_pod(const Source& source) {
   if (equipped) pod.workload = read_pod_workload(source, controller);
   if (pod.asks && !pod.has_owner()) {
     pod.own_labels = fields::own_labels(source);
-    pod.group_size = fields::times(
-        fields::number_in(metadata["annotations"]["kueue.x-k8s.io/pod-group-total-count"]).value_or(0), 1);
+    read_part_in_workload(pod, source);
   }
   pod.name = fields::label(metadata["name"].text());
   pod.job_namespace = fields::label(metadata["namespace"].text());
@@ -142,7 +141,10 @@ KindSpec core_pod_kind() {
           .versions = {"v1"},
           .role = KindRole::pod,
           .read = read_pod,
-          .metered = true};
+          .metered = true,
+          .saved_fields =
+              "kueue.x-k8s.io/pod-group-total-count leaderworkerset.sigs.k8s.io/size "
+              "workflows.argoproj.io/node-name skypilot-cluster-name"};
 }
 
 }  // namespace metrics

@@ -91,6 +91,8 @@ struct Shape {
   std::int32_t required_in_all = 0;
   /// How many successes, of whichever roles, also meet the success rule. 0 if no number does.
   std::int32_t successes_in_all = 0;
+  /// Its pods come and go, each for a task of its own.
+  bool independent = false;
 
   /// Of all replicas together.
   [[nodiscard]] Accelerators accelerators() const {
@@ -108,7 +110,8 @@ struct Shape {
   }
   /// Whether the job's pods work through its completions in turns, so that each is of use without the others.
   [[nodiscard]] bool works_in_turns() const {
-    return std::ranges::any_of(roles, [](const Role& role) { return role.completions > role.replicas; });
+    return independent ||
+           std::ranges::any_of(roles, [](const Role& role) { return role.completions > role.replicas; });
   }
   [[nodiscard]] const Role* find(const Symbol& name) const {
     const auto found = std::ranges::find(roles, name, &Role::name);

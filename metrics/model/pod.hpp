@@ -149,6 +149,8 @@ struct Pod {
   std::int32_t container_restarts = 0;
   /// How many pods its group is to have. 0 if it does not say.
   std::int32_t group_size = 0;
+  /// The same for each attempt at one step of a workflow. 0 if it does not say.
+  LabelCode step = 0;
   Phase phase = Phase::pending;
   bool owned_by_name : 1 = false;
   /// It bears the labels of a job, and nothing owns it.
@@ -168,6 +170,8 @@ struct Pod {
   bool turned_away : 1 = false;
   /// It names accelerators, or a ResourceClaim that may be for some.
   bool asks : 1 = false;
+  /// It works without the other pods of its workload.
+  bool independent : 1 = false;
 
   [[nodiscard]] bool has_owner() const { return owner_uid != Uid(); }
   [[nodiscard]] WorkloadKey workload_key() const { return {workload->uid, job_namespace}; }
