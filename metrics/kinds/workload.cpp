@@ -157,6 +157,11 @@ Admission read_place(const Source& source, json::Node evicted) {
       evicted["reason"].text() == "PodsReadyTimeout" || evicted["reason"].text() == "AdmissionCheck";
   admission.queued_at =
       json::timestamp(requeued ? evicted["lastTransitionTime"] : source.metadata["creationTimestamp"]);
+  // Kueue sets these aside, so they are ahead of nobody.
+  const auto objection = condition(source.status, "QuotaReserved", false)["message"].text();
+  if ((requeued && condition(source.status, "Requeued", false)) || objection.starts_with("LocalQueue") ||
+      contains(objection, "doesn't match ClusterQueue selector"))
+    admission.queued_at = {};
   for (const auto set : source.spec["podSets"].items())
     add(admission.needs, read_pod_accelerators(set["template"], source.options),
         fields::count(set["count"], 1));
