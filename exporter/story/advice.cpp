@@ -138,6 +138,18 @@ std::string_view for_failure(const PodFailure& failure, const JobView& view,
   return found.empty() ? advice("Cause", name(failure.cause)) : found;
 }
 
+/// Whether the last word of the Cluster Autoscaler or of Karpenter is that a node is on its way.
+bool is_scaling_up(const std::vector<Moment>& moments) {
+  const TimelineEvent* last = nullptr;
+  for (const auto& one : moments) {
+    const bool of_autoscaler =
+        one.event.reason == "Nominated" || fields::contains(one.event.reason, "ScaleUp");
+    if (of_autoscaler && (last == nullptr || last->at <= one.event.at)) last = &one.event;
+  }
+  return last != nullptr &&
+         (last->reason == "TriggeredScaleUp" || fields::contains(last->message, "nodeclaim/"));
+}
+
 std::string_view for_problem(const JobReport& report, const JobView& view,
                              const std::vector<Moment>& moments) {
   const auto problems = report.problems();
@@ -151,6 +163,9 @@ std::string_view for_problem(const JobReport& report, const JobView& view,
     const auto found = advice("Cause", *problem->reason);
     return found.empty() ? advice("Problem", name(kind)) : found;
   }
+  if ((*problem->reason == "Unschedulable" || *problem->reason == "LargerThanCluster") &&
+      is_scaling_up(moments))
+    return situation("ScalingUp");
   if (!problem->situation.empty()) return situation(problem->situation);
   const auto* failure = last_failure_of(problem->pod, view);
   if (failure != nullptr && (kind == ProblemKind::partial || kind == ProblemKind::not_starting ||
