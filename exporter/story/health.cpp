@@ -108,6 +108,7 @@ std::vector<std::string> health_of(const JobSummary& summary, const JobView& vie
   if (const auto* warning = warning_since_start(view, moments))
     lines.push_back(fmt::format("Since its replicas started, {} {} has reported {}.", warning->kind,
                                 warning->name, warning->reason));
+  if (!view.job.tags->detail.empty()) lines.push_back(*view.job.tags->detail + '.');
   if (view.past_deadline || (view.job.deadline && *view.job.deadline < as_of))
     lines.emplace_back("Its activeDeadlineSeconds have passed, and its operator has not ended it.");
   const auto replicas = about_replicas(summary.present(), view);

@@ -81,6 +81,11 @@ Object read_job(const Source& source) {
   tags.pods_named_after = fields::label(source.status["rayClusterName"].text());
   const auto application = source.status["jobStatus"].text();
   if (application == "FAILED") tags.complaint = "ApplicationFailed";
+  if (source.status["jobDeploymentStatus"].text() == "Waiting") tags.complaint = "AwaitsSubmission";
+  if (application == "PENDING")
+    tags.detail =
+        "Ray has not started its application, which may be waiting for its runtime environment or for "
+        "resources";
   if (application == "STOPPED") {
     tags.complaint = "ApplicationStopped";
     tags.detail = "Somebody stopped its application in Ray";

@@ -135,7 +135,7 @@ struct Tags {
   /// What its own status finds wrong, as one word. `message` then goes with it.
   std::string complaint{};
   std::string user{};
-  /// Its reader's own sentence on `complaint`.
+  /// Its reader's own sentence on `complaint`, or on a status that is none.
   Symbol detail{};
   /// The name with which those of its pods begin, if that is not its own.
   std::string pods_named_after{};
