@@ -49,6 +49,7 @@ kubeapi::ConfigMapValue Archiver::value_of(const std::string& suffix, std::strin
 void Archiver::open() {
   ring_is_known_ = false;
   covered_.clear();
+  opening_since_ = cluster_.now().steady;
   const auto id = book_id(ledger_.state());
   metrics::BookOpened opened{{id != metrics::Uid() ? id : random_book_id(), options_.cluster_name},
                              options_.ring_size};
@@ -58,11 +59,13 @@ void Archiver::open() {
   read_sums();
 }
 
-/// The meter does not wait for the answer. Should that come late, the sums still refuse a page that overlaps.
+/// The meter waits for the answer only briefly. Should that come late, the sums still refuse a page that
+/// overlaps.
 void Archiver::read_sums() {
   next_read_ = metrics::Instant::max();
   sums_at_start_.read([this](const kubeapi::ConfigMapValue::Reply& reply) {
     const auto status = reply.response.status;
+    const auto asked = std::exchange(opening_since_, {});
     if (!reply.response.ok() && status != 404) {
       next_read_ = kubeapi::Clock::now() + std::chrono::seconds(status == 403 ? 300 : 2);
       return;
@@ -81,7 +84,9 @@ void Archiver::read_sums() {
                    cluster_.state_path(), statements_suffix);
     // A ledger that is behind may be a backup, and the sums with it.
     checks_ring_ = options_.selection.pods && (!reply.value || *metered + std::chrono::minutes(1) < now);
-    if (checks_ring_ && kubeapi::Clock::now() >= next_try_) archive({});
+    if (!checks_ring_ || kubeapi::Clock::now() < next_try_) return;
+    opening_since_ = asked;
+    archive({});
   });
 }
 
@@ -147,6 +152,7 @@ void Archiver::note_slot(std::size_t slot, metrics::Volume pages) {
 
 /// The sums will refuse a page whose time was billed before, and the ring must not have it either.
 void Archiver::prepare_for_ring() {
+  opening_since_.reset();
   auto pages = pages_;
   std::erase_if(pages, [this](const auto& page) { return !within(page.metered, covered_).empty(); });
   for_ring_ = ring_.prepare(pages);
@@ -180,6 +186,7 @@ void Archiver::write_ring() {
 
 /// A failure that may pass is tried again a few times. The hours do not wait any longer for their detail.
 void Archiver::on_ring_failure(std::size_t slot, const kubeapi::Response& response) {
+  opening_since_.reset();
   ring_is_known_ = false;
   if (response.status != 403 && ++ring_failures_ < 6) {
     next_try_ = kubeapi::Clock::now() + std::chrono::seconds(5 * ring_failures_);

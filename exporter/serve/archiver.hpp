@@ -19,6 +19,8 @@ class Archiver {
 
   /// Tells a ledger that was just loaded which book it keeps, and which time the sums already cover.
   void open();
+  /// Since when `open` has been waiting for an answer. Nothing once it has them all, or one has failed.
+  [[nodiscard]] std::optional<metrics::Instant> opening_since() const { return opening_since_; }
   /// Call it now and then, with the last commit.
   void schedule(const metrics::Committed& committed);
   /// The latest months of the sums, as they were last seen. Null if they have not been.
@@ -60,6 +62,7 @@ class Archiver {
   metrics::Volume sums_of_ring_;
   /// The ring is to be compared with the sums, even if no page waits.
   bool checks_ring_ = false;
+  std::optional<metrics::Instant> opening_since_;
   /// The time that was billed before the ledger was loaded.
   metrics::Spans covered_;
   /// The largest value while pages are being archived.

@@ -195,6 +195,7 @@ void Service::tick() {
   // glibc keeps freed memory that lies below a live allocation unless it is asked for it.
   if (++ticks_ % (30s / kubeapi::beat_interval) == 0) ::malloc_trim(0);
   if (!connections_) return;
+  engine_.await_book(archiver_.opening_since());
   engine_.tick(cluster_.now());
   if (ticks_ % (5min / kubeapi::beat_interval) == 0) log_lag(engine_.meter_lag(cluster_.now()));
   if (const auto stored = commits_ ? committed() : nullptr) {

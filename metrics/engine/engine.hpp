@@ -80,6 +80,7 @@ class Engine {
   /// `suspects` are those of the last commit.
   [[nodiscard]] Surroundings surroundings(const std::vector<Suspect>& suspects) const;
 
+  void await_book(std::optional<Instant> since) { metering_.await_book(since); }
   [[nodiscard]] std::optional<MeterLag> meter_lag(const Now& now) const { return metering_.lag(now); }
 
   /// Those that hold most come first.

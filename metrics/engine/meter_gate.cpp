@@ -28,7 +28,7 @@ std::optional<MeterWait> reason_of(const Watch& watch, const WatchState& state) 
 }  // namespace
 
 std::optional<MeterWait> why_the_meter_waits(const WatchStates& states, WatchId pods, const Meter& meter,
-                                             const Now& now) {
+                                             std::optional<Instant> book_awaited_since, const Now& now) {
   // Half a list would be stored under the cursor from before it.
   if (!meter.has_listed_pods() || states.is_awaited(pods, now)) return MeterWait::pods;
   for (const auto others : {std::span<const WatchId>(states.needs(pods)), states.beside(pods)}) {
@@ -39,6 +39,8 @@ std::optional<MeterWait> why_the_meter_waits(const WatchStates& states, WatchId 
         return reason;
     }
   }
+  if (book_awaited_since && now.steady - *book_awaited_since < meter_wait_limits[MeterWait::book])
+    return MeterWait::book;
   const auto since = meter.awaits_a_pod_since();
   if (since && meter.watermark() < *since + meter_wait_limits[MeterWait::released_claim])
     return MeterWait::released_claim;

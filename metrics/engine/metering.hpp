@@ -47,6 +47,9 @@ class Metering {
   void review_all_rates() {
     for (auto& entry : meters_) entry.second.rates_in_doubt = true;
   }
+  /// Since when the stored book has been asked which time it has already. Nothing once it has answered or
+  /// failed.
+  void await_book(std::optional<Instant> since) { book_awaited_since_ = since; }
   /// Every job that has changed must have been reconciled, unless its watches are behind.
   void collect(const Now& now);
   /// Whether `collect` would reach any meter.
@@ -90,6 +93,7 @@ class Metering {
   std::optional<WatchId> nodes_;
   std::optional<WatchId> slices_;
   std::optional<WatchId> namespaces_;
+  std::optional<Instant> book_awaited_since_;
   /// The `short_revision` of the nodes that the ledger has.
   std::optional<std::uint64_t> short_nodes_seen_at_;
 };

@@ -354,9 +354,22 @@ struct UsageWriter {
       for (const auto& span : entry.second.metered) own_until = std::min(own_until, span.from);
     }
     settle_rows(draft);
-    draft.covered = without(*posting.covered, {{Time(), own_until}});
-    std::erase_if(book.open,
-                  [&](const auto& entry) { return !within(entry.second.metered, draft.covered).empty(); });
+    const auto before = std::exchange(draft.covered, without(*posting.covered, {{Time(), own_until}}));
+    const auto news = without(draft.covered, before);
+    // A page gets its gap, and the rows of a meter that is ahead, before it has any metered time.
+    for (auto& [day, page] : book.open) {
+      for (const auto& span : within(news, {{*day, day_of(*day, 1)}})) {
+        if (!without(page.metered, {}).empty()) break;
+        page.rows.clear();
+        page.gap_seconds -=
+            std::min(page.gap_seconds, static_cast<std::uint64_t>((span.until - span.from).count()));
+      }
+    }
+    std::erase_if(book.open, [&](const auto& entry) {
+      const auto& [day, page] = entry;
+      return !within(page.metered, draft.covered).empty() ||
+             without({{*day, day_of(*day, 1)}}, draft.covered).empty();
+    });
     return Urgency::lazy;
   }
 };

@@ -198,6 +198,16 @@ TEST_CASE_FIXTURE(Bookkeeper, "book: a backup that is restored after a new ledge
   CHECK(by("job") == SecondsBy{{"long", 71 * 3'600}});
 }
 
+TEST_CASE_FIXTURE(Bookkeeper,
+                  "book: rows and a gap that are ahead of the pages go if their days turn out billed") {
+  ledger.post({MeterGapFound{now, now + 50h}, UsageBilled{usage("long"), now, now + 50h}}, now);
+  ledger.post(BookOpened{{Uid::of("book"), "east"}, 3, Spans{{now, now + 48h}}}, now);
+  const auto& open = ledger.settled_state().book.open;
+  REQUIRE(open.size() == 1);
+  CHECK(std::tuple(open.begin()->second.total() / one_device, open.begin()->second.gap_seconds) ==
+        std::tuple(7'200U, 7'200U));
+}
+
 TEST_CASE("book: every view has the counters' total, through crashes, restores and a full ring") {
   for (unsigned seed = 0; seed < 10; ++seed) {
     CAPTURE(seed);

@@ -451,3 +451,11 @@ TEST_CASE("each namespace has one pod watch, and Namespaces are only watched if 
   CHECK(watches({{"a", "b"}}, "Namespace") == 0);
   CHECK(watches({.namespaces = {"a", "b"}, .namespace_objects = true}, "Namespace") == 1);
 }
+
+TEST_CASE_FIXTURE(Watching, "the meter waits for the stored book, but not for long") {
+  engine.await_book(now().steady);
+  wait(9s);
+  CHECK(engine.meter_lag(now()).value_or(MeterLag()).reason == MeterWait::book);
+  wait(2s);
+  CHECK_FALSE(engine.meter_lag(now()).value_or(MeterLag{{}, MeterWait::book}).reason);
+}
