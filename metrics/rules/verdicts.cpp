@@ -39,6 +39,24 @@ const Fault* fault_behind(const PodFailure& failure, const JobView& view, std::c
   return view.node_index != nullptr ? view.node_index->fault_behind(failure.node, failure, window) : nullptr;
 }
 
+/// Whether the replica ran when a peer failed at `time`, on a node that turned out to be faulty. It has no
+/// failure of its own, unless the operator has deleted it since.
+bool hung_on_a_bad_node(const Pod& pod, Stamp time, const JobView& view, std::chrono::seconds window) {
+  const auto* later = pod.problem && pod.problem->failure ? &*pod.problem->failure : nullptr;
+  const bool cleaned_up = later != nullptr && later->cause == Cause::pod_deleted && later->at >= time;
+  if (pod.started > time || (!pod.runs && !cleaned_up)) return false;
+  if (pod.problem && pod.problem->device_fault) return true;
+  // A kubelet that has reported an exit was alive, so a later silence or deletion of its node explains
+  // nothing.
+  const auto exit_code = cleaned_up ? later->exit_code : std::nullopt;
+  const auto deleted =
+      view.node_index != nullptr && pod.alive() && !exit_code ? view.node_index->deleted_under(pod) : Stamp();
+  if (deleted && *deleted <= *time + window) return true;
+  const auto* fault = fault_behind(
+      {.cause = Cause::exit_code, .at = time, .exit_code = exit_code, .node = pod.node}, view, window);
+  return fault != nullptr && fault->since >= pod.started;
+}
+
 /// The first failure of another replica that a node explains, and that came with `own`.
 std::optional<PodFailure> peer_lost_to_its_node(const PodFailure& own, const JobView& view,
                                                 std::chrono::seconds window) {
@@ -49,13 +67,7 @@ std::optional<PodFailure> peer_lost_to_its_node(const PodFailure& own, const Job
       if (!found || std::tie(failure.at, pod->name) < std::tie(found->at, found->pod))
         found = failure_of({Cause::node, {pod, &failure}});
     };
-    // A replica that hangs on a faulty node has no failure of its own.
-    if (pod->runs && pod->started <= own.at) {
-      const PodFailure hung{
-          .cause = Cause::exit_code, .at = own.at, .started = pod->started, .node = pod->node};
-      const auto* fault = fault_behind(hung, view, window);
-      if (fault != nullptr && fault->since >= pod->started) take(hung);
-    }
+    if (hung_on_a_bad_node(*pod, own.at, view, window)) take({.at = own.at, .started = pod->started});
     if (!pod->problem) continue;
     pod->problem->each_failure([&](const PodFailure& failure) {
       const bool was_lost_with_it = failure.started && failure.started <= own.at && failure.at >= own.at &&

@@ -96,6 +96,40 @@ TEST_CASE_FIXTURE(OnNodes, "a fault that is reported late explains the exit of a
   CHECK(series().jobs.records.empty());
 }
 
+TEST_CASE_FIXTURE(OnNodes, "a bad node is still to blame when the operator has deleted the replica on it") {
+  lose(a, Cause::exit_code);
+  become(JobState::failed);
+  wait(2s);
+  lose(b, Cause::pod_deleted);
+  wait(13s);
+  SUBCASE("it reports a fault") {
+    remove(pods, b);
+    break_node(b);
+  }
+  SUBCASE("its Node is deleted") { remove(nodes, machine(b)); }
+  SUBCASE("its device is unhealthy") {
+    auto problem = *b.problem;
+    problem.device_fault = "Xid 79";
+    b.problem = std::make_shared<PodProblem>(problem);
+    event(pods, b);
+  }
+  wait(100s);
+  CHECK(shown() == "interruption:node:b failure:node:b ");
+  CHECK_FALSE(state().nodes.nodes.contains(a.node));
+}
+
+TEST_CASE_FIXTURE(OnNodes, "a node that is scaled down once its replica has gone is not to blame") {
+  lose(a, Cause::exit_code);
+  become(JobState::failed);
+  wait(2s);
+  lose(b, Cause::pod_deleted);
+  remove(pods, b);
+  wait(30s);
+  remove(nodes, machine(b));
+  wait(100s);
+  CHECK(shown() == "interruption:exit_code:a failure:exit_code:a ");
+}
+
 TEST_CASE_FIXTURE(
     OnNodes, "a replica that hangs on a faulty node stalls its job, and explains the time-out of its peer") {
   break_node(b);
