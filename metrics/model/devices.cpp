@@ -104,10 +104,12 @@ double NodeDevices::whole_devices(const Accelerators& held) const {
 }
 
 bool NodeDevices::is_repartitioned_since(const NodeDevices& before) const {
+  // Where cards are split in several ways, more of one kind means fewer of another.
+  const bool is_mixed = before.capacity().size() > 1;
   const auto is_new = [&](const Offer& offer) {
     const auto* old = offer_of(before, offer.resource);
     return offer.amount > 0 && offer.pool.empty() &&
-           (old == nullptr || !old->pool.empty() ||
+           (old == nullptr || !old->pool.empty() || (is_mixed && offer.amount > old->amount) ||
             std::tie(old->size, old->fractional) != std::tie(offer.size, offer.fractional));
   };
   return !before.capacity().empty() && std::ranges::any_of(offers, is_new);

@@ -295,3 +295,11 @@ spec: {{driver: gpu.nvidia.com, nodeName: n, pool: {{name: n, generation: {}}}, 
     CHECK(amount_in(index.find("n")->hardware->devices->capacity(), "gpu.nvidia.com") == 3 * one_device);
   }
 }
+
+TEST_CASE_FIXTURE(OneNode, "a node whose slices become whole cards again has lost nothing") {
+  see({"nvidia.com/gpu: 4, nvidia.com/mig-1g.10gb: 28", h100});
+  now += 1h;
+  see({"nvidia.com/gpu: 8, nvidia.com/mig-1g.10gb: 0", h100});
+  CHECK(capacity() == "nvidia.com/gpu=8");
+  CHECK(index.short_nodes().empty());
+}
