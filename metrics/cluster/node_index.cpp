@@ -45,8 +45,8 @@ void NodeIndex::update_fault(Entry& entry, Node& node, Time now) {
   if (!same) entry.last_faults = {};
   entry.deleted = {};
   entry.planned_first = node.planned && (node.ready || (same && entry.planned_first));
-  if (entry.planned_first && node.fault->only_silent) node.fault = {};
   for (auto* fault : {&node.fault, &node.later_fault}) {
+    if (entry.planned_first && (*fault)->only_silent) *fault = {};
     if (fault->empty() || (*fault)->since) continue;
     auto dated = **fault;
     dated.since = before->since.or_else(now);

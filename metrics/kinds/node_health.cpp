@@ -151,10 +151,8 @@ void read_node_health(Node& node, const Source& source) {
       unready = condition;
   }
   node.ready = !unready;
-  if (const auto faults = read_conditions(source, node.ready && is_in_service(source)); !faults.empty()) {
-    node.fault = faults.front();
-    if (faults.size() > 1) node.later_fault = faults.back();
-  } else if (unready) {
+  auto faults = read_conditions(source, node.ready && is_in_service(source));
+  if (unready) {
     auto fault = fault_of(source, unready);
     fault.reason = "NodeNotReady";
     fault.only_silent = true;
@@ -162,8 +160,14 @@ void read_node_health(Node& node, const Source& source) {
     const bool excused = *fault.since < *node.created + std::chrono::minutes(1) ||
                          node.hardware->capacity == CapacityType::spot ||
                          (planned && *planned && *planned <= fault.since);
-    if (!excused) node.fault = fault;
+    // An agent's condition says more, unless it is from an earlier day.
+    const auto is_older = [&](const Fault& one) {
+      return one.since && *one.since + Fault::latches_after < *fault.since;
+    };
+    if (!excused && std::ranges::all_of(faults, is_older)) faults.push_back(fault);
   }
+  if (!faults.empty()) node.fault = faults.front();
+  if (faults.size() > 1) node.later_fault = faults.back();
 }
 
 }  // namespace metrics

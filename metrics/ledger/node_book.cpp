@@ -237,12 +237,14 @@ bool NodeBook::observe(const Node& node, Time now) {
   const auto before = state();
   check_identity(node, now);
   const auto known = nodes.find(node.name);
-  if (!node.gone && !node.fault.empty() && *node.fault->since + lasting_fault <= now) {
-    add_fault(*this, node, node.fault->since, now);
+  const bool has_latched = *node.fault->since + Fault::latches_after < *node.later_fault->since;
+  const auto& fault = has_latched ? node.later_fault : node.fault;
+  if (!node.gone && !fault.empty() && *fault->since + lasting_fault <= now) {
+    add_fault(*this, node, fault->since, now);
   } else if (known != nodes.end() && !known->second.faults.empty() && !known->second.cleared) {
     // A young fault is only the one that has been counted if that cost a pod.
-    if (node.fault.empty() || node.fault->since <= known->second.last_faulty) known->second.last_faulty = now;
-    known->second.cleared = node.fault.empty();
+    if (fault.empty() || fault->since <= known->second.last_faulty) known->second.last_faulty = now;
+    known->second.cleared = fault.empty();
   }
   return state() != before;
 }

@@ -38,6 +38,9 @@ struct Hardware {
 };
 
 struct Fault {
+  /// A condition that is older may only have stayed, since its agent never takes one back.
+  static constexpr std::chrono::days latches_after{1};
+
   /// One word.
   Symbol reason;
   Stamp since;
@@ -49,7 +52,7 @@ struct Fault {
   /// The Node gives no time, so `since` is when this process first saw the fault.
   bool undated = false;
 
-  [[nodiscard]] Time stale_from() const { return may_go_stale ? *since + std::chrono::days(1) : Time::max(); }
+  [[nodiscard]] Time stale_from() const { return may_go_stale ? *since + latches_after : Time::max(); }
 
   auto operator<=>(const Fault&) const = default;
 };

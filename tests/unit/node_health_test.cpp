@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "metrics/cluster/node_index.hpp"
+#include "metrics/ledger/node_book.hpp"
 #include "tests/unit/examples.hpp"
 
 using namespace examples;
@@ -84,4 +85,16 @@ TEST_CASE_FIXTURE(Nodes, "the agents' conditions are faults, unless they only sp
   CHECK(see(condition("XidCriticalError", "True", R"(reason: '{"63":true}')")).empty());
   CHECK(see(condition("XidCriticalError", "True", R"(reason: '{"63":true,"79":true}')")) ==
         "XidCriticalError");
+}
+
+TEST_CASE_FIXTURE(Nodes, "a node that keeps dying is suspect, although it has a stale condition too") {
+  const auto old = condition("KernelReady", "False", "", "2025-12-10");
+  NodeBook book;
+  for (const auto& [day, began] : {std::pair{"2025-12-31", new_year - 24h}, {"2026-01-01", new_year}}) {
+    see(old + condition("Ready", "Unknown", "", day));
+    for (const auto lasted : {1min, 6min}) book.observe(*index.find("n"), began + lasted);
+    see(old);
+    book.observe(*index.find("n"), began + 7min);
+  }
+  CHECK(suspects(book, new_year + 1h) == std::vector<Suspect>{{.node = "n", .faults_repeat = true}});
 }
