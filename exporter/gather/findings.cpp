@@ -280,6 +280,7 @@ Findings ClusterSnapshot::conclude(Time now) && {
   Findings findings{now, std::make_unique<Inventory>(std::move(nodes_))};
   findings.as_of = std::min(saved_at_.value_or(now), now);
   auto& inventory = *findings.inventory;
+  if (ledger_) inventory.remember_short_nodes(ledger_->short_nodes);
   std::map<std::string_view, std::size_t> uncounted;
   // Owners first, and Events last, as the server lists them.
   for (std::size_t type = 1; type < std::variant_size_v<Object>; ++type) {

@@ -70,3 +70,14 @@ def test_a_bad_node_is_suspect_also_after_a_crash_and_a_drained_one_is_not(lone_
         lambda: about_the_node("vision/tuning", f"--save={saved}"), ["Its node reports no fault"], seconds=60
     )
     assert "Its node reports no fault" in command("explain", "tuning", "-f", saved, text=True).stdout
+
+
+def test_the_command_names_a_node_whose_capacity_fell_while_the_exporter_watched(lone_team):
+    team = lone_team
+    Node(team.api, "gpu-1")
+    team.start(cluster_wide=True)
+    fewer = {"nvidia.com/gpu": "7"}
+    team.api.patch("/api/v1/nodes/gpu-1/status", {"status": {"capacity": fewer, "allocatable": fewer}})
+    # Something else has to call for a commit.
+    notebook(team.api, team.namespace, "lab", gpus=1)
+    eventually(lambda: "offers 7 of 8" in ask(team, "nodes"), True)
