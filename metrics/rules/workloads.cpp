@@ -43,9 +43,13 @@ std::optional<JobSummary> summary_of_workload(const Inventory& inventory, const 
                          std::max(now, earlier != nullptr ? *earlier->updated : now));
   update.interruptions = interruptions_of(view);
   const bool is_told = had_failed && earlier->failure && earlier->completed >= view.job.completed;
-  if (view.state == JobState::failed && !is_told) {
-    update.failure = failure_of(judge_failure(view, Cause::unknown, view.job.completed));
-    update.failure->message = last_words(*update.failure, view);
+  if (view.state == JobState::failed) {
+    auto failure = failure_of(judge_failure(view, Cause::unknown, view.job.completed));
+    failure.message = last_words(failure, view);
+    // The pod that failed first may be gone, so only a fault of a node corrects what has been told.
+    if (!is_told ||
+        (failure.cause == Cause::node && earlier->failure.value_or(failure).cause == Cause::exit_code))
+      update.failure = std::move(failure);
   }
   auto summary = updated(earlier != nullptr ? *earlier : JobSummary(), update);
   summary.updated = earlier != nullptr ? earlier->updated : Stamp();

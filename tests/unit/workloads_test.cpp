@@ -191,3 +191,14 @@ TEST_CASE_FIXTURE(Flow, "the last words of a step outlast the success of its ret
   CHECK(entry.interruptions.at(0).message == "CUDA out of memory");
   CHECK(summary().interruptions.at(0).message == "CUDA out of memory");
 }
+
+TEST_CASE_FIXTURE(Flow, "a workload's verdict is corrected when its node reports a fault") {
+  auto pod = step("solo");
+  wait(10s);
+  fail(pod, Cause::exit_code);
+  wait(15s);
+  event(watch("Node"),
+        Node{.uid = Uid::of("node"), .name = pod.node, .fault = Fault{"XidCriticalError", now().wall}});
+  wait(2s);
+  CHECK(entries().at(0).failure.value_or(PodFailure()).cause == Cause::node);
+}
