@@ -8,28 +8,14 @@
 #include <set>
 #include <unordered_map>
 
-#include "json/timestamp.hpp"
 #include "metrics/summary/columns.hpp"
+#include "metrics/summary/coverage.hpp"
 
 namespace metrics {
 namespace {
 
 /// A resource and a model, within which idle time is shared out.
 using Pool = std::pair<Symbol, Symbol>;
-
-std::string span_text(const Span& span) {
-  return fmt::format("from {} until {}", json::time_text(span.from), json::time_text(span.until));
-}
-
-std::string range_text(const Spans& range) {
-  if (range == whole_month(range.front().from)) return month_text(range.front().from);
-  std::vector<std::string> parts;
-  for (const auto& span : range) {
-    const auto last = day_of(span.until, -1);
-    parts.push_back(day_text(span.from) + (last == span.from ? "" : " to " + day_text(last)));
-  }
-  return fmt::format("{}", fmt::join(parts, " and "));
-}
 
 void add_to(Line& sum, const Line& line) {
   sum.time += line.time;
@@ -82,7 +68,7 @@ class BillMaker {
       if (const auto days = within(request_.range, whole_month(month)); !days.empty()) add_month(days, shown);
     }
     for (const auto& entry : book.identity.label_keys) unseen_.erase(entry.first);
-    for (const auto& note : notes_on_coverage(shown))
+    for (const auto& note : add_coverage(bill_, book, request_, shown))
       bill_.notes.push_back(is_one_of_several ? fmt::format("cluster {}: {}", cluster_, note) : note);
   }
 
@@ -303,60 +289,6 @@ class BillMaker {
       if (found->second.empty())
         lacking_[{"show a uid and no job, whose name is not on record", line.cells.back()}] += line.time;
     }
-  }
-
-  std::vector<std::string> notes_on_coverage(const Statement& shown) {
-    const auto& metered = shown.metered;
-    const auto range = range_text(request_.range);
-    const auto holes = without(request_.range, metered);
-    std::vector<std::string> notes{range + (holes.empty() ? " is metered in full" : " is not metered")};
-    if (!metered.empty()) {
-      const Span extent{metered.front().from, metered.back().until};
-      if (!holes.empty()) notes.front() = fmt::format("{} is metered {}", range, span_text(extent));
-      for (const auto& hole : within(holes, {extent}))
-        notes.push_back("nothing is metered " + span_text(hole));
-      bill_.since = std::min<Stamp>(bill_.since.or_else(extent.from), extent.from);
-      bill_.until = std::max<Stamp>(bill_.until, extent.until);
-    }
-    bill_.knows_capacity = bill_.knows_capacity || !shown.capacity.empty();
-    bill_.gap_seconds += shown.gap_seconds;
-    if (shown.gap_seconds > 0) {
-      notes.push_back(
-          fmt::format("the pod watch had gaps of {} seconds in all. Pods that were deleted in a gap are "
-                      "only billed up to its start",
-                      shown.gap_seconds));
-    }
-    if (shown.refused_postings > 0) {
-      notes.push_back(
-          fmt::format("hours may be missing: the ledger refused {} updates, because of a bug in the exporter",
-                      shown.refused_postings));
-    }
-    for (const auto& where : shown.unwatched) {
-      if (request_.namespaces.empty() || std::ranges::count(request_.namespaces, *where) > 0)
-        notes.push_back(
-            fmt::format("hours of namespace {} may be missing: its pods could not be watched", *where));
-    }
-    if (shown.lacks_namespaces)
-      notes.emplace_back(
-          "some cost labels are those of jobs and pods alone: the exporter could not read Namespaces");
-    if (shown.capacity.empty() && (request_.capacity || request_.share_idle))
-      notes.emplace_back(
-          "the capacity is not known: that needs an exporter that watches all pods and may read Nodes");
-    const auto until = std::max(*book_->until(), metered.empty() ? Time() : metered.back().until);
-    // A ledger has metered all the time since it began, so what the book lacks of that is lost.
-    const bool lacks_sums =
-        (book_->sums.empty() || book_->began) && !within(holes, {{*book_->began, until}}).empty();
-    if (lacks_sums) {
-      notes.emplace_back(
-          book_->sums.empty()
-              ? "closed days are in the ConfigMap of statements, which is not at hand"
-              : "hours are missing: the ConfigMap of statements lacks days that the ledger has closed");
-    }
-    if (until < request_.range.back().until)
-      notes.push_back(range + " is not closed, so its hours may still rise");
-    bill_.closed = bill_.closed && !lacks_sums && until >= request_.range.back().until;
-    notes.insert(notes.end(), book_->notes.begin(), book_->notes.end());
-    return notes;
   }
 
   void note_prices() {
