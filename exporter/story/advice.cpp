@@ -46,8 +46,7 @@ struct Telltale {
 };
 
 // clang-format off
-constexpr std::array<Telltale, 21> telltales{{
-  {"Error",           "out of memory",           "GpuOutOfMemory"},
+constexpr std::array<Telltale, 20> telltales{{
   {"Evicted",         "ephemeral",               "DiskFull"},
   {"Evicted",         "Usage of EmptyDir",       "DiskFull"},
   {"Evicted",         "DiskPressure",            "DiskFull"},
@@ -74,7 +73,7 @@ constexpr std::array<Telltale, 21> telltales{{
 /// Empty if the message has no such phrase.
 std::string_view for_message(std::string_view word, std::string_view message) {
   if (word == "ImagePullBackOff") word = "ErrImagePull";
-  if (word == "Error" && !fields::contains(message, "CUDA") && !fields::contains(message, "HIP")) return {};
+  if (word == "Error") return fields::says_gpu_is_full(message) ? situation("GpuOutOfMemory") : "";
   const auto* found = std::ranges::find_if(telltales, [&](const Telltale& one) {
     return one.word == word && fields::contains(message, one.phrase);
   });

@@ -246,6 +246,10 @@ Job start_job(const Source& source, Tags tags) {
   return job;
 }
 
+bool says_gpu_is_full(std::string_view message) {
+  return contains(message, "out of memory") && (contains(message, "CUDA") || contains(message, "HIP"));
+}
+
 void read_deadline(Job& job, json::Node policy) {
   if (const auto seconds = policy["activeDeadlineSeconds"]; seconds && job.started)
     job.deadline =

@@ -75,9 +75,12 @@ Labels wanted_labels(const Source& source);
 
 /// A job with the fields that all kinds have. `tags` holds what only its own reader can find.
 Job start_job(const Source& source, Tags tags = {});
+Child start_child(const Source& source, Uid owner);
+
 /// Sets the deadline of a job that has started, if `policy` has activeDeadlineSeconds.
 void read_deadline(Job& job, json::Node policy);
-Child start_child(const Source& source, Uid owner);
+/// Whether a program's last words are that an accelerator ran out of memory.
+bool says_gpu_is_full(std::string_view message);
 
 /// The object as a child that carries `admission`, with the time and the message of `explanation`.
 Object admission_of_owner(const Source& source, Admission admission, json::Node explanation);

@@ -126,8 +126,7 @@ class StatusReader {
                        .exit_code = code,
                        .message = fields::termination_message(source_, ended["message"]),
                        .container = fields::label(container)};
-    const auto says = [&](const char* words) { return fields::contains(ended["message"].text(), words); };
-    failure.gpu_memory_full = says("out of memory") && (says("CUDA") || says("HIP"));
+    failure.gpu_memory_full = fields::says_gpu_is_full(ended["message"].text());
     if (source_.options.verbose) {
       auto spec = fields::entry_named(source_.spec["containers"], container);
       if (!spec) spec = fields::entry_named(source_.spec["initContainers"], container);
