@@ -13,8 +13,8 @@ STORM_RATE = 1_000
 STORM_SECONDS = 30
 
 
-def beside_finished(count: int) -> dict[str, float]:
-    with running(Cluster(RUNNING, finished=count)) as (_, exporter, seconds):
+def beside_finished(count: int, pods_delay: float = 0) -> dict[str, float]:
+    with running(Cluster(RUNNING, finished=count, pods_delay=pods_delay)) as (_, exporter, seconds):
         time.sleep(35)  # Freed memory is handed back every 30 s.
         scrape = exporter.scrape()
         if scrape.counters()["created"] != RUNNING + count:
@@ -29,10 +29,11 @@ def beside_finished(count: int) -> dict[str, float]:
 
 
 def finished() -> None:
-    none, many = beside_finished(0), beside_finished(FINISHED)
-    report(f"Finished jobs beside {RUNNING} that run", f"{0:>11} {FINISHED:>11}")
-    for what in none:
-        report(what, f"{none[what]:>11.1f} {many[what]:>11.1f}")
+    """The last start has its jobs before their pods."""
+    runs = beside_finished(0), beside_finished(FINISHED), beside_finished(FINISHED, pods_delay=50)
+    report(f"Finished jobs beside {RUNNING} that run", f"{0:>11} {FINISHED:>11} {'late pods':>11}")
+    for what in runs[0]:
+        report(what, " ".join(f"{one[what]:>11.1f}" for one in runs))
 
 
 def storm() -> None:

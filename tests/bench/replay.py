@@ -39,6 +39,8 @@ class Cluster:
     other_pods: int = 0
     teams: int = objects.TEAMS
     full_histories: bool = False
+    # The pods are only listed after this many seconds.
+    pods_delay: float = 0
 
 
 class Replay(ThreadingHTTPServer):
@@ -167,6 +169,8 @@ class Handler(BaseHTTPRequestHandler):
             if "watch" in query:
                 self.watch(feed, int(query["timeoutSeconds"]))
             else:
+                if feed == "pods" and "continue" not in query and query.get("limit") != "1":
+                    time.sleep(self.server.size.pods_delay)
                 namespace = url.path.partition("/namespaces/")[2].partition("/")[0]
                 self.page(query, self.server.select(feed, namespace, name), partial(self.server.item, feed))
         elif url.path == "/api/v1/configmaps":
