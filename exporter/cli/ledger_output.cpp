@@ -7,6 +7,7 @@
 #include "exporter/cli/inspect_output.hpp"
 #include "exporter/render/figures.hpp"
 #include "json/writer.hpp"
+#include "metrics/kinds/registry.hpp"
 #include "metrics/summary/bill.hpp"
 
 namespace exporter {

@@ -5,6 +5,7 @@
 #include "exporter/cli/commands.hpp"
 #include "exporter/cli/output.hpp"
 #include "exporter/gather/gather.hpp"
+#include "exporter/render/text.hpp"
 #include "exporter/story/node_lines.hpp"
 #include "json/writer.hpp"
 #include "metrics/summary/bill.hpp"

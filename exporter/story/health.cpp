@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "exporter/story/story.hpp"
+#include "json/timestamp.hpp"
 
 namespace exporter {
 namespace {
