@@ -157,9 +157,11 @@ Duration WatchMachine::after_probe(Response response, Instant now) {
 Duration WatchMachine::after_watch(Response response, Instant now) {
   const bool worked = got_event_ || (now - started_ >= 1s && (response.ok() || now - started_ >= 30s));
   if (worked) backoff_.reset();
-  const bool was_cut = opened_ && response.status == 0 && now - started_ >= 2s && now - started_ < length_;
+  const bool was_cut = opened_ && response.status == 0 && now - started_ < length_;
+  const bool young = now - started_ < 2s;
+  const bool young_before = std::exchange(young_before_, young);
   // Everything before the cut has arrived, or the end of the connection would not have.
-  if (was_cut && !lost_event_) sink_.progressed({});
+  if (was_cut && !young && !lost_event_) sink_.progressed({});
   if (!response.ok() || !worked || lost_event_) sink_.interrupted();
   if (response.status == 410) {
     // The first one is routine, however long the outage before it. Only a run of them has to slow down.
@@ -172,9 +174,10 @@ Duration WatchMachine::after_watch(Response response, Instant now) {
     note_clean_end(now);
     return {};
   }
-  // Load balancers cut idle connections, which is no failure if the server answers the probe.
-  if (was_cut) {
-    backoff_.reset();
+  // Load balancers cut idle connections, which is no failure if the server answers the probe. One that
+  // reloads cuts them all, whatever their age, so only a run of young ones has to slow down.
+  if (was_cut && (!young || !young_before)) {
+    if (!young) backoff_.reset();
     state_ = State::probing;
     return {};
   }

@@ -140,6 +140,8 @@ class WatchMachine {
   bool watch_failed_ = false;
   /// The last watch got 410 before any event.
   bool expired_before_ = false;
+  /// The last watch ended within 2 s.
+  bool young_before_ = false;
 
   // Of the request in flight.
   Instant started_;

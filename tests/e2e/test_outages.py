@@ -173,11 +173,16 @@ def test_a_wrong_or_jumping_local_clock_changes_no_total(team, tmp_path):
 
 def test_a_balancer_that_cuts_idle_connections_makes_no_watch_look_stale(team, gateway):
     team.start(kubeconfig=gateway.kubeconfig())
-    time.sleep(4)
-    cut_at = int(time.time())
-    gateway.cut()
-    wait_for(lambda: team.own("last_sync_timestamp_seconds", kind="Pod") >= cut_at - 1, "a sync", 10)
-    assert team.own("watch_status", status="failing") == 0
+    began = time.time()
+
+    def in_sync_after_a_cut():
+        # No watch of jobs lasts long enough to end cleanly.
+        time.sleep(4)
+        gateway.cut()
+        return team.own("last_sync_timestamp_seconds", kind="PyTorchJob") > began + 2
+
+    wait_for(in_sync_after_a_cut, "a sync")
+    assert f" PyTorchJob in {team.namespace}: failing" not in team.exporter.log
 
 
 def test_sighup_releases_the_lease(team):

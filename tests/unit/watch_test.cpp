@@ -116,6 +116,16 @@ TEST_CASE_FIXTURE(Listening, "a watch that a load balancer cuts is no failure, a
   CHECK(confirmations == 1);
 }
 
+TEST_CASE_FIXTURE(Listening, "a watch that is cut as it begins is no failure, and a run of them is") {
+  answer(page("", 10));
+  CHECK(answer("", {.error = "closed"}, 1s) == Duration{});
+  CHECK(health == Health::ok);
+  CHECK(confirmations == 0);
+  answer(page("", 10));
+  CHECK(answer("", {.error = "closed"}, 1s) > Duration{});
+  CHECK(health == Health::failing);
+}
+
 TEST_CASE_FIXTURE(Listening, "half a list never ends") {
   answer(page(item("a"), 10, "next"));
   SUBCASE("an expired token") { fail(410); }
