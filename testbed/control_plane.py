@@ -64,7 +64,9 @@ class ControlPlane:
         urls = {"listen-client-urls": self.etcd_url, "advertise-client-urls": self.etcd_url}
         # Without it, an etcd older than 3.4.31 leaves a quiet watch without bookmarks.
         progress = {"experimental-watch-progress-notify-interval": "2s"}
-        self._start("etcd", {**self._membership(), **urls, **progress, "listen-peer-urls": self.peer_url})
+        # A compiler that writes to the same disk would hold up every request for seconds.
+        flags = {"listen-peer-urls": self.peer_url, "unsafe-no-fsync": "true"}
+        self._start("etcd", {**self._membership(), **urls, **progress, **flags})
 
     def start_api_server(self) -> None:
         flags: dict[str, object] = {

@@ -8,7 +8,7 @@ import signal
 import socket
 import subprocess
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -42,10 +42,14 @@ def run(name: str, *arguments: str | Path, **options: Any) -> str:
 
 
 def unused_port() -> int:
-    """From below the range of outgoing connections, so that it stays free while its server restarts."""
+    """A port that stays free before its server starts, and while that restarts.
+
+    It is below the range of outgoing connections, and other tests find its name taken until this process ends.
+    """
     while True:
         port = 10_000 + secrets.randbelow(22_000)
         with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            socket.create_server(f"\0training-job-exporter-{port}", family=socket.AF_UNIX).detach()
             return port
 
 
@@ -96,6 +100,15 @@ class Process:
             return probe()
 
         wait_for(alive_and_true, what, seconds)
+
+    @contextlib.contextmanager
+    def frozen(self) -> Iterator[None]:
+        """For steps that the process must find done together, however long they take."""
+        self.child.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.child.send_signal(signal.SIGCONT)
 
     def stop(self, how: signal.Signals = signal.SIGKILL) -> int:
         self.child.send_signal(how)

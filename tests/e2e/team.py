@@ -51,13 +51,14 @@ class Terminal:
 
 
 def eventually(read, expected, seconds=45, stays=0.0):
-    """Waits for a value, and then sees that it stays."""
+    """Waits for a value, and then sees that it is the same after `stays` seconds."""
     try:
         wait_for(lambda: read() == expected, "a value", seconds)
     except TimeoutError:
         assert (found := read()) == expected, f"{found!r} is not {expected!r}"
-    time.sleep(stays)
-    assert read() == expected
+    if stays:
+        time.sleep(stays)
+        assert read() == expected
 
 
 class Team:
@@ -127,10 +128,25 @@ class Team:
         self.api.create(f"{base}/roles", {"metadata": {"name": role}, "rules": [rule]})
         binding = {"metadata": {"name": role}, "roleRef": {"kind": "Role", "name": role}, "subjects": [group]}
         self.api.create(f"{base}/rolebindings", binding)
+        wait_for(lambda: self._allows(rule, namespace or self.namespace), "the right")
 
     def revoke(self, role):
+        base = f"{RBAC}/namespaces/{self.namespace}"
+        [rule] = self.api.get(f"{base}/roles/{role}")["rules"]
         for plural in ("rolebindings", "roles"):
-            self.api.delete(f"{RBAC}/namespaces/{self.namespace}/{plural}/{role}")
+            self.api.delete(f"{base}/{plural}/{role}")
+        wait_for(lambda: not self._allows(rule, self.namespace), "the right to go")
+
+    def _allows(self, rule, namespace):
+        """The authorizer learns of a change some time after it is stored."""
+        fields = {"group": "apiGroups", "resource": "resources", "verb": "verbs", "name": "resourceNames"}
+        asked = {field: rule[key][-1] for field, key in fields.items() if key in rule}
+        spec = {
+            "groups": [f"system:serviceaccounts:{self.namespace}"],
+            "resourceAttributes": asked | {"namespace": namespace},
+        }
+        review = self.api.create("/apis/authorization.k8s.io/v1/subjectaccessreviews", {"spec": spec})
+        return review["status"]["allowed"]
 
     def counters(self, exporter=None):
         return (exporter or self.exporter).scrape().counters(job_namespace=self.namespace)

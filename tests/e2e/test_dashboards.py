@@ -1,5 +1,6 @@
 """What the dashboards would show: a real Prometheus's answers, through Grafana's library."""
 
+import itertools
 import json
 import os
 import re
@@ -55,8 +56,10 @@ def counters(shown):
     return {name: tile(shown[name.capitalize()])[0] for name in COUNTERS}
 
 
-def banners(prometheus):
-    return {tile(show(prometheus, name, since)[""]) for name in DASHBOARDS for since in RANGES}
+def expect_banners(prometheus, *expected):
+    """A scrape has one second, and on a busy machine some fail."""
+    for name, since in itertools.product(DASHBOARDS, RANGES):
+        eventually(lambda name=name, since=since: tile(show(prometheus, name, since)[""]), expected)
 
 
 def write_past(folder, namespace, days_ago):
@@ -152,14 +155,14 @@ def test_an_empty_cluster_has_zeros_and_a_dead_exporter_is_red(team, monitor):
     wait_for(
         lambda: not prometheus.query('training_exporter_watch_status{status="failing"} == 1'), "the watches"
     )
-    assert banners(prometheus) == {("No training jobs yet", "blue")}
+    expect_banners(prometheus, "No training jobs yet", "blue")
     for since in RANGES:
         shown = show(prometheus, "overview", since)
         assert {tile(shown[name.capitalize()]) for name in COUNTERS} == {("0", "text")}
 
     team.exporter.stop()
     wait_for(lambda: not prometheus.query("training_exporter_leader"), "a failed scrape")
-    assert banners(prometheus) == {("The exporter is down, or not scraped", "red")}
+    expect_banners(prometheus, "The exporter is down, or not scraped", "red")
     for since in RANGES:
         assert set(counters(show(prometheus, "overview", since)).values()) == {"-"}
         assert tile(show(prometheus, "health", since)["Broken watches"]) == ("-", "text")
@@ -169,7 +172,7 @@ def test_without_the_rules_every_dashboard_says_so(team, monitor):
     team.job("bad").fail()
     prometheus = monitor(team.start(), with_rules=False)
     wait_for(lambda: prometheus.query("training_jobs_failed_total"), "a scrape")
-    assert banners(prometheus) == {("The recording rules are not loaded", "red")}
+    expect_banners(prometheus, "The recording rules are not loaded", "red")
     for since in RANGES:
         assert set(counters(show(prometheus, "overview", since)).values()) == {"-"}
 

@@ -41,18 +41,17 @@ def test_a_standby_takes_over_from_a_crashed_leader_and_replays_the_interval(tea
 
 def test_a_frozen_leader_wakes_up_as_a_standby_and_can_lead_again(team):
     job = team.job("one")
-    frozen, standby = team.start("--leader-elect"), team.start("--leader-elect")
-    frozen.child.send_signal(signal.SIGSTOP)
-    job.succeed().delete()
-    team.expect(standby, created=1, successful=1, deleted=1)
+    first, standby = team.start("--leader-elect"), team.start("--leader-elect")
+    with first.frozen():
+        job.succeed().delete()
+        team.expect(standby, created=1, successful=1, deleted=1)
 
-    frozen.child.send_signal(signal.SIGCONT)
-    assert not serves_job_series(frozen)
+    assert not serves_job_series(first)
     team.job("two")
     team.expect(standby, created=2, successful=1, deleted=1)
     standby.stop(signal.SIGTERM)
-    eventually(lambda: leads(frozen), 1)
-    team.expect(frozen, created=2, successful=1, deleted=1)
+    eventually(lambda: leads(first), 1)
+    team.expect(first, created=2, successful=1, deleted=1)
 
 
 def test_a_restarted_container_takes_its_own_pods_lease_back_at_once(team):
@@ -98,10 +97,9 @@ def test_the_leader_keeps_its_lease_and_its_counts_while_neither_replica_may_wri
     wait_for(lambda: "cannot update resource" in standby.log, "the standby's refusal", 60)
     assert "The Lease cannot be used: HTTP 403" in page(standby)
     # The standby is the first to write again.
-    leader.child.send_signal(signal.SIGSTOP)
-    team.grant("state", STATE)
-    probe = "training-job-exporter/write-probe"
-    wait_for(lambda: probe in team.api.get(team.lease)["metadata"]["annotations"], "the standby's write")
-    leader.child.send_signal(signal.SIGCONT)
+    with leader.frozen():
+        team.grant("state", STATE)
+        probe = "training-job-exporter/write-probe"
+        wait_for(lambda: probe in team.api.get(team.lease)["metadata"]["annotations"], "the standby's write")
     team.expect(leader, created=1, failed=1, deleted=1)
     assert team.api.get(team.lease)["spec"]["leaseTransitions"] == 0

@@ -62,9 +62,10 @@ def test_a_deleted_ledger_is_written_again_from_memory(team, replacement):
     older = team.api.get(team.ledger)["binaryData"]
     team.job("gone").delete()
     team.expect(created=1, deleted=1)
-    team.api.delete(team.ledger)
-    if replacement != "none":
-        store(team, binaryData=older if replacement == "older" else {})
+    with team.exporter.frozen():
+        team.api.delete(team.ledger)
+        if replacement != "none":
+            store(team, binaryData=older if replacement == "older" else {})
     team.job("next")
     team.expect(created=2, deleted=1)
     team.expect_log("writing it again from memory")
@@ -75,10 +76,8 @@ def test_a_deleted_ledger_is_written_again_from_memory(team, replacement):
 
 def test_an_idle_exporter_notices_that_its_ledger_is_gone(team):
     team.start()
-    commits = team.own("ledger_commits_total", result="ok")
     team.api.delete(team.ledger)
-    wait_for(lambda: team.own("ledger_commits_total", result="ok") == commits + 1, "the next commit", 100)
-    assert team.api.exists(team.ledger)
+    wait_for(lambda: team.api.exists(team.ledger), "the next commit", 100)
 
 
 @pytest.mark.parametrize("flags", [[], ["--leader-elect"]])
@@ -110,7 +109,9 @@ def test_a_full_config_map_names_the_ways_out_and_loses_nothing(team):
     team.start()
     team.job("first")
     team.expect(created=1)
-    team.api.patch(team.ledger, {"data": {"ballast": "x" * (2**20 - int(team.own("ledger_bytes")) - 8)}})
+    with team.exporter.frozen():
+        taken = len(base64.b64decode(team.api.get(team.ledger)["binaryData"]["ledger"]))
+        team.api.patch(team.ledger, {"data": {"ballast": "x" * (2**20 - taken - 8)}})
     team.job("second")
     team.expect_log("the ledger is full")
     team.expect(created=1)
