@@ -120,7 +120,8 @@ void Archiver::schedule(const metrics::Committed& committed) {
 void Archiver::archive(std::vector<metrics::Statement> pages) {
   next_try_ = metrics::Instant::max();
   pages_ = std::move(pages);
-  std::exchange(ring_is_known_, true) && !checks_ring_ ? prepare_for_ring() : read_slot(0);
+  if (std::exchange(ring_is_known_, true) && !checks_ring_) return prepare_for_ring();
+  read_slot(0);
 }
 
 void Archiver::read_slot(std::size_t slot) {

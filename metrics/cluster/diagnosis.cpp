@@ -254,9 +254,13 @@ void diagnose_unfinished(const JobView& view, const ReplicaCounts& replicas, std
              !takes_turns(*view.shape)) {
     problems.push_back(unstarted(view, replicas));
   }
-  if (auto futile = problems.empty() && !replicas.is_short ? futile_growth(view, replicas) : std::nullopt)
-    problems.push_back(std::move(*futile));
-  if (problems.empty() && !replicas.is_short) diagnosis.waiting = wait_to_grow(view);
+  if (problems.empty() && !replicas.is_short) {
+    if (auto futile = futile_growth(view, replicas)) {
+      problems.push_back(std::move(*futile));
+    } else {
+      diagnosis.waiting = wait_to_grow(view);
+    }
+  }
   // A crash loop that a missing peer may explain is told after the lack of that peer.
   const bool is_symptom = replicas.crashing != nullptr && may_have_crashed_for_a_peer(*replicas.crashing);
   std::ranges::sort(problems, {}, [&](const Problem& one) {

@@ -24,29 +24,31 @@ bool is_pod_suffix(std::string_view suffix, const Job& job, const Shape& shape) 
                              [&](const Role& role) { return suffix.starts_with(*role.name + '-'); });
 }
 
-std::string pod_prefix(const Job& job) {
-  return (job.tags->pods_named_after.empty() ? job.name : job.tags->pods_named_after) + '-';
+const std::string& stem_of_pods(const Job& job) {
+  return job.tags->pods_named_after.empty() ? job.name : job.tags->pods_named_after;
 }
 
 }  // namespace
 
+std::pair<Evictions::Place, Evictions::Place> Evictions::named_after(const Job& job) const {
+  // A dot is the next character after a dash.
+  const auto& stem = stem_of_pods(job);
+  return {by_pod_.lower_bound({job.job_namespace, stem + '-'}),
+          by_pod_.lower_bound({job.job_namespace, stem + '.'})};
+}
+
 bool Evictions::may_concern(const Job& job) const {
-  const auto prefix = pod_prefix(job);
-  const auto found = by_pod_.lower_bound({job.job_namespace, prefix});
-  return found != by_pod_.end() && found->first.first == job.job_namespace &&
-         found->first.second.starts_with(prefix);
+  const auto [begin, end] = named_after(job);
+  return begin != end;
 }
 
 const Warning* Evictions::first_of(const Job& job, const Shape& shape, Time from, Time until) const {
-  const auto prefix = pod_prefix(job);
   const Warning* first = nullptr;
-  for (auto one = by_pod_.lower_bound({job.job_namespace, prefix});
-       one != by_pod_.end() && one->first.first == job.job_namespace && one->first.second.starts_with(prefix);
-       ++one) {
+  for (auto [one, end] = named_after(job); one != end; ++one) {
     const auto& event = one->second;
+    const auto suffix = std::string_view(event.evicted_pod).substr(stem_of_pods(job).size() + 1);
     const bool in_time = event.at >= job.created && from <= *event.at && *event.at <= until;
-    if (in_time && is_pod_suffix(std::string_view(event.evicted_pod).substr(prefix.size()), job, shape) &&
-        (first == nullptr || event.at < first->at))
+    if (in_time && is_pod_suffix(suffix, job, shape) && (first == nullptr || event.at < first->at))
       first = &event;
   }
   return first;

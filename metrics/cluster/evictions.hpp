@@ -29,6 +29,10 @@ class Evictions {
 
  private:
   using PodName = std::pair<Symbol, std::string>;
+  using Place = std::map<PodName, Warning>::const_iterator;
+
+  /// The evictions of pods whose names begin as those of the job's do.
+  [[nodiscard]] std::pair<Place, Place> named_after(const Job& job) const;
 
   std::map<PodName, Warning> by_pod_;
   std::deque<PodName> oldest_first_;

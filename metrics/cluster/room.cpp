@@ -20,6 +20,13 @@ std::int64_t required_at_once(const Role& role, const JobView& view) {
        role.replicas, left});
 }
 
+/// Of a pod of which nothing else is known, so that no taint counts against it.
+PodNeeds needs_of(const Accelerators& accelerators) {
+  PodNeeds needs{.tolerations = {Taint()}};
+  for (const auto& [resource, amount] : accelerators) needs.amounts.emplace_back(resource, devices(amount));
+  return needs;
+}
+
 /// The required replicas that have no node. A role without pods needs what its template says, if that was
 /// read, and else only its accelerators.
 std::vector<PodSet> unplaced_sets(const JobView& view, const Offered& offered) {
@@ -37,10 +44,7 @@ std::vector<PodSet> unplaced_sets(const JobView& view, const Offered& offered) {
       set.count += pod->problem->needs == set.needs ? 1 : 0;
     }
     if (!has_pods) {
-      auto needs = role.needs.empty() ? PodNeeds{.tolerations = {Taint()}} : *role.needs;
-      for (const auto& [resource, amount] : role.accelerators) {
-        if (role.needs.empty()) needs.amounts.emplace_back(resource, devices(amount));
-      }
+      auto needs = role.needs.empty() ? needs_of(role.accelerators) : *role.needs;
       // A share may go by a name that no Node lists.
       std::erase_if(needs.amounts, [&](const auto& one) { return !find_amount(offered.in_all, one.first); });
       set = {needs, needs.amounts.empty() ? 0 : wanted};
@@ -209,8 +213,9 @@ std::optional<Shortage> shortage_of(const JobView& view) {
 
 std::optional<Shortage> oversized_pod(std::span<const PodSet> sets, const JobView& view) {
   const auto* offered = sets.empty() ? nullptr : offered_to(view);
+  if (offered == nullptr) return std::nullopt;
   for (const auto& [needs, count] : sets) {
-    if (offered == nullptr || count == 0 || !not_offered(needs->amounts, *offered).empty()) continue;
+    if (count == 0 || !not_offered(needs->amounts, *offered).empty()) continue;
     if (auto shortage = excess_on_one_node(needs->amounts, *offered)) return shortage;
   }
   return std::nullopt;

@@ -127,16 +127,13 @@ std::optional<MeterLag> Metering::lag(const Now& now) const {
   for (const auto& [where, metered] : meters_) {
     if (meter(where) == nullptr || states_[metered.pods].refused()) continue;
     const auto behind = now.wall - *metered.meter->position().until;
-    if (!worst || abs(behind) > abs(worst->behind))
-      worst = {behind, why_the_meter_waits(states_, metered.pods, *metered.meter, book_awaited_since_, now)};
+    if (!worst || abs(behind) > abs(worst->behind)) worst = {behind, wait_of(metered, now)};
   }
   return worst;
 }
 
 bool Metering::can_collect(const Now& now) const {
-  return std::ranges::any_of(meters_, [&](const auto& entry) {
-    return !why_the_meter_waits(states_, entry.second.pods, *entry.second.meter, book_awaited_since_, now);
-  });
+  return std::ranges::any_of(meters_, [&](const auto& entry) { return !wait_of(entry.second, now); });
 }
 
 /// `last_right` is the last pod whose rate was found right. The other pods of its job with that rate need no
@@ -192,7 +189,7 @@ void Metering::collect(const Now& now) {
       std::exchange(short_nodes_seen_at_, node_index.short_revision()) != node_index.short_revision())
     ledger_.post(ShortNodesSeen{node_index.short_nodes()}, now.wall);
   for (auto& [where, metered] : meters_) {
-    if (why_the_meter_waits(states_, metered.pods, *metered.meter, book_awaited_since_, now)) continue;
+    if (wait_of(metered, now)) continue;
     const auto from = *metered.meter->position().until;
     const auto until = metered.meter->watermark();
     // Held time is taken out of the capacity, which must therefore come first.

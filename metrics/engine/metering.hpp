@@ -79,6 +79,9 @@ class Metering {
   [[nodiscard]] PodMeter& meter_of(WatchId watch) {
     return meters_.at(states_.watches()[watch].scope.only_namespace);
   }
+  [[nodiscard]] std::optional<MeterWait> wait_of(const PodMeter& metered, const Now& now) const {
+    return why_the_meter_waits(states_, metered.pods, *metered.meter, book_awaited_since_, now);
+  }
   [[nodiscard]] bool knows_devices() const;
   void review_rate(Meter& meter, Uid uid, const MeteredPod& pod, const MeteredPod*& last_right) const;
   void post_reading(const Symbol& where, PodMeter& metered, Time now);

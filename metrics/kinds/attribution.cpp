@@ -41,7 +41,11 @@ std::pair<std::string_view, std::string> first_marked(const Source& source, cons
 std::string without_attempts(std::string step) {
   for (auto open = step.find('('); open != std::string::npos; open = step.find('(', open)) {
     const auto close = step.find_first_not_of("0123456789", open + 1);
-    close != std::string::npos&& step[close] == ')' ? void(step.erase(open, close + 1 - open)) : void(++open);
+    if (close != std::string::npos && step[close] == ')') {
+      step.erase(open, close + 1 - open);
+    } else {
+      ++open;
+    }
   }
   return step;
 }
