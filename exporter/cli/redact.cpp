@@ -82,7 +82,7 @@ bool falls_back_to_logs(json::Node pod) {
 class Redactor {
  public:
   std::string copy(const metrics::KindSpec& kind, json::Node object) {
-    own_fields_ = kind.saved_fields;
+    kind_ = &kind;
     is_pod_ = kind.role == metrics::KindRole::pod;
     has_logs_ = is_pod_ && falls_back_to_logs(object);
     json::Object copied;
@@ -128,9 +128,11 @@ class Redactor {
       const auto key = member.name();
       const bool kept = place.kept_whole
                             ? !unread_status.contains(key) || node.name() == "labels"
-                            : is_among(common_fields, {}, key) || is_among(own_fields_, parent, key);
+                            : is_among(common_fields, {}, key) || is_among(kind_->saved_fields, parent, key);
       if (!member || !kept) {
         if (place.written_by_user) add_secrets(member);
+        const auto stand_in = member && kind_->saved_stand_in != nullptr ? kind_->saved_stand_in(member) : "";
+        if (!stand_in.empty()) object.text(key, stand_in);
       } else if (const auto start =
                      key == "message" && member.is_text() ? start_of_log(node) : std::string_view::npos;
                  start != std::string_view::npos) {
@@ -237,7 +239,7 @@ class Redactor {
   std::map<std::string, bool> secrets_;
   /// The keys and words that the file has anyway, such as the name of a pod that MASTER_ADDR repeats.
   std::set<std::string> public_;
-  std::string_view own_fields_;
+  const metrics::KindSpec* kind_ = nullptr;
   bool is_pod_ = false;
   bool has_logs_ = false;
 };

@@ -37,8 +37,11 @@ std::pair<std::string_view, std::string> first_marked(const Source& source, cons
   return {};
 }
 
+constexpr std::string_view argo_step_key = "workflows.argoproj.io/node-name";
+
 /// Argo numbers the attempts in brackets, as in `flow.train(1)`. The item of a loop has a colon there.
-std::string without_attempts(std::string step) {
+LabelCode step_of(json::Node name) {
+  std::string step(name.scalar().substr(0, 1'024));
   for (auto open = step.find('('); open != std::string::npos; open = step.find('(', open)) {
     const auto close = step.find_first_not_of("0123456789", open + 1);
     if (close != std::string::npos && step[close] == ')') {
@@ -47,7 +50,7 @@ std::string without_attempts(std::string step) {
       ++open;
     }
   }
-  return step;
+  return code_of(step);
 }
 
 }  // namespace
@@ -72,6 +75,10 @@ Workload read_pod_workload(const Source& pod, json::Node controller) {
   return workload;
 }
 
+std::string stand_in_for_step(json::Node field) {
+  return field.name() == argo_step_key ? "step-" + std::to_string(step_of(field)) : "";
+}
+
 void read_part_in_workload(Pod& pod, const Source& source) {
   const auto labels = source.metadata["labels"];
   const auto annotations = source.metadata["annotations"];
@@ -80,8 +87,7 @@ void read_part_in_workload(Pod& pod, const Source& source) {
   const auto size =
       annotations[leads ? "leaderworkerset.sigs.k8s.io/size" : "kueue.x-k8s.io/pod-group-total-count"];
   pod.group_size = fields::times(fields::number_in(size).value_or(0), 1);
-  if (const auto step = annotations["workflows.argoproj.io/node-name"])
-    pod.step = code_of(without_attempts(std::string(step.scalar().substr(0, 1'024))));
+  if (const auto step = annotations[argo_step_key]) pod.step = step_of(step);
   const auto group = first_marked(source, pod_group_keys).first;
   pod.independent = group.empty() ? *pod.owner == "Workflow" || *pod.owner == "ReplicaSet"
                                   : group == "execution-id" || group == "sparkoperator.k8s.io/app-name";

@@ -120,6 +120,8 @@ struct KindSpec {
   /// Patterns for the `KEY` or `PARENT/KEY` of the fields that `read` needs, with spaces between them. --save
   /// keeps no others but the status, and the fields of metadata and pod templates.
   std::string_view saved_fields{};
+  /// What --save writes in place of a field that it leaves out. Empty if the reader can do without.
+  std::string (*saved_stand_in)(json::Node field) = nullptr;
 
   [[nodiscard]] std::string api_version(std::string_view version) const {
     return (group.empty() ? std::string() : std::string(group) + '/').append(version);

@@ -144,7 +144,8 @@ KindSpec core_pod_kind() {
           .metered = true,
           .saved_fields =
               "kueue.x-k8s.io/pod-group-total-count leaderworkerset.sigs.k8s.io/size "
-              "workflows.argoproj.io/node-name skypilot-cluster-name"};
+              "kueue.x-k8s.io/pod-group-name skypilot-cluster-name",
+          .saved_stand_in = stand_in_for_step};
 }
 
 }  // namespace metrics

@@ -263,6 +263,18 @@ def test_a_short_secret_is_not_saved_and_a_short_setting_takes_no_figure_with_it
     )
 
 
+def test_the_item_of_an_argo_loop_is_not_saved_and_its_steps_stay_apart(tmp_path):
+    file = ROOT / "tests/fixtures/situations/argo-branch-fails-and-a-later-one-succeeds.json"
+    objects = json.loads(file.read_text())["items"]
+    for number, pod in enumerate(one for one in objects if one["kind"] == "Pod"):
+        step = f"train.sweep({number}:patient:Doe)"
+        pod["metadata"]["annotations"] = {"workflows.argoproj.io/node-name": step}
+    original = told(objects, "--save", tmp_path / "saved")
+    saved = (tmp_path / "saved").read_text()
+    assert "Doe" not in saved
+    assert (original["state"], told(json.loads(saved))) == ("failed", original)
+
+
 def test_no_log_is_saved(tmp_path):
     job, pod = pytorch("Failed", Master={"state": exited(1, 10, message="step 7\npatient Doe not found")})
     pod["spec"]["containers"][0]["terminationMessagePolicy"] = "FallbackToLogsOnError"
