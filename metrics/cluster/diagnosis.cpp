@@ -1,5 +1,7 @@
 #include "metrics/cluster/diagnosis.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "metrics/cluster/queue_status.hpp"
@@ -110,6 +112,12 @@ void diagnose_short(const JobView& view, const ReplicaCounts& replicas, Diagnosi
   if (*problem.reason == "Missing" && !has_pods && view.gang != nullptr && view.gang->enqueued) {
     problem.detail = "Its gang has passed its queue, and its operator has created no pod";
     problem.situation = "NoPodsCreated";
+  }
+  if (*problem.reason == "SchedulingGated" && job.is_workload && replicas.lacks_pods &&
+      view.queue == nullptr) {
+    problem.detail = fmt::format("Its group is to have {} pods, and has {}", view.shape->required(),
+                                 std::ranges::count_if(view.pods, &Pod::alive));
+    problem.situation = "IncompleteGroup";
   }
   if (view.state == JobState::created && !job.reconciled && !has_pods) {
     problem.kind = ProblemKind::unreconciled;

@@ -11,7 +11,19 @@ bool is_orphan(const Pod& pod, const Inventory& inventory, const JobWouldBeSeen&
   return pod.has_owner() && !inventory.has_known_parent(pod.uid) && job_would_be_seen(pod);
 }
 
-/// One role for each that the pods name, in which every pod is required.
+/// The groups of a LeaderWorkerSet work without each other, so those that have no node yet are not counted,
+/// as long as one is.
+std::int32_t pods_under_way(const std::vector<const Pod*>& pods) {
+  std::set<LabelCode> groups;
+  for (const auto* pod : pods) {
+    if (!pod->node.empty()) groups.insert(pod->step);
+  }
+  if (groups.empty()) groups.insert(std::ranges::min(pods, {}, &Pod::step)->step);
+  return static_cast<std::int32_t>(
+      std::ranges::count_if(pods, [&](const Pod* pod) { return groups.contains(pod->step); }));
+}
+
+/// One role for each that the pods name.
 Shape shape_of_pods(Pods pods) {
   std::map<Symbol, std::vector<const Pod*>> by_role;
   for (const auto* pod : pods) by_role[pod->role].push_back(pod);
@@ -26,8 +38,9 @@ Shape shape_of_pods(Pods pods) {
       // No index lies past the replicas, since nothing says how many are wanted.
       role.first_index = std::max(role.first_index, pod->index.value_or(0) - (role.replicas - 1));
     }
-    for (const auto* pod : members) role.replicas = std::max(role.replicas, pod->group_size);
-    role.successes_needed = role.required = role.replicas;
+    const auto stated = std::ranges::max(members, {}, &Pod::group_size)->group_size;
+    role.required = std::max(shape.independent ? role.replicas : pods_under_way(members), stated);
+    role.successes_needed = role.replicas = std::max(role.replicas, stated);
     shape.roles.push_back(std::move(role));
   }
   return fields::bounded(std::move(shape));

@@ -84,9 +84,11 @@ void read_part_in_workload(Pod& pod, const Source& source) {
   const auto annotations = source.metadata["annotations"];
   // The workers of a LeaderWorkerSet may have accelerators while their leader has none.
   const bool leads = labels["leaderworkerset.sigs.k8s.io/worker-index"].scalar() == "0";
-  const auto size =
-      annotations[leads ? "leaderworkerset.sigs.k8s.io/size" : "kueue.x-k8s.io/pod-group-total-count"];
+  auto size = annotations["kueue.x-k8s.io/pod-group-total-count"];
+  if (leads && !size) size = annotations["leaderworkerset.sigs.k8s.io/size"];
   pod.group_size = fields::times(fields::number_in(size).value_or(0), 1);
+  if (const auto index = labels["leaderworkerset.sigs.k8s.io/group-index"])
+    pod.step = code_of(index.scalar());
   if (const auto step = annotations[argo_step_key]) pod.step = step_of(step);
   const auto group = first_marked(source, pod_group_keys).first;
   pod.independent = group.empty() ? *pod.owner == "Workflow" || *pod.owner == "ReplicaSet"

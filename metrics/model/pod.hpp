@@ -149,7 +149,8 @@ struct Pod {
   std::int32_t container_restarts = 0;
   /// How many pods its group is to have. 0 if it does not say.
   std::int32_t group_size = 0;
-  /// The same for each attempt at one step of a workflow. 0 if it does not say.
+  /// The same for each attempt at one step of a workflow, and in one group of a LeaderWorkerSet. 0 if it does
+  /// not say.
   LabelCode step = 0;
   Phase phase = Phase::pending;
   bool owned_by_name : 1 = false;
