@@ -84,11 +84,13 @@ std::string_view refusal_in(std::string_view reason, std::string_view message) {
 std::string evicted_pod(json::Node event) {
   const auto reason = event["reason"].text();
   constexpr std::array<std::string_view, 4> evictions{"Evict", "Evicted", "Disrupted", "Preempted"};
-  if (std::ranges::count(evictions, reason) == 0) return {};
+  const auto text = event["message"].text();
+  // The taint manager gives the same reason when it calls an eviction off.
+  const bool by_taint = reason == "TaintManagerEviction" && text.starts_with("Marking for deletion");
+  if (std::ranges::count(evictions, reason) == 0 && !by_taint) return {};
   if (event["involvedObject"]["kind"].text() == "Pod")
     return fields::label(event["involvedObject"]["name"].text());
   // KAI writes the Event on its PodGroup, and the first NAMESPACE/NAME in the message is the victim.
-  const auto text = event["message"].text();
   const auto lead = ' ' + event["metadata"]["namespace"].string() + '/';
   const auto at = text.find(lead);
   if (reason != "Evict" || at == std::string_view::npos) return {};
@@ -118,8 +120,8 @@ KindSpec event_kind() {
               "involvedObject type reason message count series lastObservedTime lastTimestamp eventTime"};
 }
 
-/// A field selector has no "or", so each reason has a watch. Karpenter's `Evicted` and
-/// kube-scheduler's `Preempted` need none, since the pod is marked too.
+/// A field selector has no "or", so each reason has a watch. Karpenter's `Evicted`,
+/// kube-scheduler's `Preempted` and `TaintManagerEviction` need none, since the pod is marked too.
 std::vector<KindSpec> eviction_event_kinds() {
   std::vector kinds{event_kind(), event_kind()};
   kinds[0].id = "EvictEvent";
