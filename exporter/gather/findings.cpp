@@ -58,7 +58,8 @@ ReportPtr with_place(JobReport report, const JobView& view, const QueueOrder& or
     auto& waiting = *report.diagnosis->waiting;
     waiting.place = order.place_of(waiting.reason == WaitReason::gang ? view.gang : view.queue);
     // Kueue says nothing of a Workload that it has not come to yet.
-    waiting.understood |= waiting.place && waiting.place->position > 1 && waiting.message.empty();
+    waiting.understood |= waiting.place && waiting.place->position > 1 && waiting.message.empty() &&
+                          waiting.place->excess.empty();
   }
   return std::make_shared<JobReport>(std::move(report));
 }

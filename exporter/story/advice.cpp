@@ -195,6 +195,7 @@ bool is_left_failed(const Problem& problem, const JobView& view) {
 }
 
 std::string_view for_waiting(const Waiting& waiting) {
+  if (waiting.place && !waiting.place->excess.empty()) return advice("Reason", "ExceedsMaxQuota");
   if (waiting.on_hold) return situation("OnHold");
   if (waiting.place && !waiting.place->blocked_by.empty()) return situation("BlockedQueue");
   return waiting.understood ? advice("Waiting", name(waiting.reason)) : situation("UnknownWait");

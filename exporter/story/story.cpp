@@ -144,6 +144,7 @@ class Narrator {
                          queue->pending));
     if (queue != nullptr && queue->strict && place.position > 1)
       detail("The queue is StrictFIFO, so nothing is admitted before those ahead are");
+    if (!place.excess.empty()) detail(place.excess + ", so it will never be admitted as it is");
     if (!place.blocked_by.empty())
       detail(
           fmt::format("Workload {} is ahead of it, and will never be admitted as it is", place.blocked_by));

@@ -58,6 +58,8 @@ struct QueuePlace {
   std::int64_t seen = 0;
   /// The name of a Workload ahead in a strict queue that will never be admitted. Empty if there is none.
   std::string blocked_by{};
+  /// Why its queue will refuse it once it comes to it. Empty if that is not known.
+  std::string excess{};
 
   bool operator==(const QueuePlace&) const = default;
 };

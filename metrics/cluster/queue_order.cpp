@@ -3,18 +3,37 @@
 #include <algorithm>
 #include <tuple>
 
+#include "metrics/cluster/room.hpp"
+
 namespace metrics {
+
+namespace {
+
+/// Why `queue` will refuse a Workload or PodGroup that it has not weighed yet. Empty if that is not known.
+std::string foreseen_refusal(const Admission& admission, const Queue* queue) {
+  if (queue == nullptr || (admission.understood && !admission.gang)) return {};
+  auto needed = admission.least;
+  for (const auto& [needs, count] : admission.pod_sets) {
+    for (const auto& [resource, amount] : needs->amounts)
+      entry_of(needed, resource) += amount * static_cast<double>(count);
+  }
+  return excess_over(*queue, needed);
+}
+
+bool is_refused(const Admission& admission, const Inventory& inventory) {
+  const Job none{};
+  return (!admission.refusal.empty() && admission.inactive_queue.empty()) ||
+         (admission.seeks_nodes &&
+          shortage_of(admission.pod_sets, {.job = none, .node_index = &inventory.node_index()}));
+}
+
+}  // namespace
 
 QueueOrder::QueueOrder(std::span<const Child* const> children, const Inventory& inventory) {
   for (const auto* child : children) {
     if (!child->admission || !child->admission->queued_at) continue;
-    const auto& admission = *child->admission;
-    const auto* own = inventory.find_queue(admission.queue);
-    const auto name = own != nullptr && !own->parent.empty() ? own->parent : admission.queue;
-    // Only a strict queue lets a Workload that can never be admitted hold the others up.
-    const auto* queue = inventory.find_queue(name);
-    if (admission.refusal.empty() || !admission.inactive_queue.empty() || (queue != nullptr && queue->strict))
-      queues_[name].push_back(child);
+    const auto* own = inventory.find_queue(child->admission->queue);
+    queues_[own != nullptr && !own->parent.empty() ? own->parent : child->admission->queue].push_back(child);
   }
   for (auto& [name, members] : queues_) {
     // The values of Volcano's priority classes are not known.
@@ -26,14 +45,22 @@ QueueOrder::QueueOrder(std::span<const Child* const> children, const Inventory& 
       return std::tie(b->admission->priority, a->admission->queued_at, a->name) <
              std::tie(a->admission->priority, b->admission->queued_at, b->name);
     });
-    QueuePlace place{0, {}, name, std::ssize(members)};
+    const auto* queue = inventory.find_queue(name);
+    QueuePlace next{1, {}, name};
     for (const auto* member : members) {
-      ++place.position;
-      places_.emplace(member->admission.get(), place);
-      add(place.ahead, member->admission->needs);
-      if (place.blocked_by.empty() && !member->admission->refusal.empty() &&
-          member->admission->inactive_queue.empty())
-        place.blocked_by = *member->job_namespace + '/' + member->name;
+      const auto& admission = *member->admission;
+      auto& place = places_[&admission] = next;
+      place.excess = foreseen_refusal(admission, queue);
+      const bool hopeless = !place.excess.empty() || is_refused(admission, inventory);
+      // Only a strict queue lets a Workload that can never be admitted hold the others up.
+      if (hopeless && (queue == nullptr || !queue->strict)) continue;
+      ++next.position;
+      add(next.ahead, admission.needs);
+      if (hopeless && next.blocked_by.empty()) next.blocked_by = *member->job_namespace + '/' + member->name;
+    }
+    for (const auto* member : members) {
+      auto& place = places_[member->admission.get()];
+      place.seen = std::max(next.position - 1, place.position);
     }
   }
 }

@@ -104,13 +104,8 @@ std::optional<Problem> refusal_of_gang(const JobView& view) {
     return refusal("QueueDoesNotExist", "There is no queue called " + *gang.queue);
   }
   if (queue->closed) return refusal("QueueClosed", fmt::format("Its queue {} is closed", *queue->name));
-  for (const auto& [resource, amount] : needed_at_once(view)) {
-    if (const auto most = find_amount(queue->capability, resource); most && amount > *most + 1e-6) {
-      return refusal("ExceedsMaxQuota",
-                     fmt::format("It needs {} at once, and its queue {} may have {}",
-                                 amount_text(resource, amount), *queue->name, amount_text(resource, *most)));
-    }
-  }
+  if (auto excess = excess_over(*queue, needed_at_once(view)); !excess.empty())
+    return refusal("ExceedsMaxQuota", std::move(excess));
   return std::nullopt;
 }
 

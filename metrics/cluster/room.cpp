@@ -221,6 +221,16 @@ std::optional<Shortage> oversized_pod(std::span<const PodSet> sets, const JobVie
   return std::nullopt;
 }
 
+std::string excess_over(const Queue& queue, const Amounts& needs) {
+  for (const auto& [resource, amount] : needs) {
+    if (const auto most = find_amount(queue.capability, resource); most && amount > *most + 1e-6) {
+      return fmt::format("It needs {} at once, and its queue {} may have {}", amount_text(resource, amount),
+                         queue.name->substr(queue.name->rfind('/') + 1), amount_text(resource, *most));
+    }
+  }
+  return {};
+}
+
 std::string amount_text(const Symbol& resource, double amount) {
   const auto quantity = quantity_text(resource, amount);
   return quantity + (quantity.ends_with("Gi") ? " of " : " ") + *resource;

@@ -33,6 +33,9 @@ struct Shortage {
 /// is compared, and only with Nodes that have its resources.
 [[nodiscard]] std::optional<Shortage> oversized_pod(std::span<const PodSet> sets, const JobView& view);
 
+/// A sentence on the first of `needs` that passes the queue's capability. Empty if none does.
+[[nodiscard]] std::string excess_over(const Queue& queue, const Amounts& needs);
+
 /// Such as `8 nvidia.com/gpu` or `1.5Gi of memory`.
 [[nodiscard]] std::string amount_text(const Symbol& resource, double amount);
 

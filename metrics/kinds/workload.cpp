@@ -135,11 +135,30 @@ Symbol queue_name(std::string_view job_namespace, std::string_view name) {
   return fields::label(job_namespace) + '/' + fields::label(name);
 }
 
+/// The quotas of a ClusterQueue's flavors together. In a cohort it may borrow, without end unless it has a
+/// limit.
+Amounts most_of(json::Node spec) {
+  const bool borrows = !spec["cohortName"].text().empty() || !spec["cohort"].text().empty();
+  Amounts most;
+  for (const auto group : spec["resourceGroups"].items()) {
+    for (const auto flavor : group["flavors"].items()) {
+      for (const auto quota : flavor["resources"].items()) {
+        auto& sum = entry_of(most, fields::label(quota["name"].text()));
+        sum += read_quantity(quota["nominalQuota"]);
+        const auto limit = quota["borrowingLimit"];
+        if (borrows) sum += limit ? read_quantity(limit) : std::numeric_limits<double>::infinity();
+      }
+    }
+  }
+  return most;
+}
+
 Object read_kueue_queue(const Source& source) {
   Queue queue{fields::uid_of(source.kind, source.metadata),
               queue_name(source.kind.namespaced ? source.metadata["namespace"].text() : "",
                          source.metadata["name"].text()),
               {}};
+  if (source.options.verbose) queue.capability = most_of(source.spec);
   queue.on_hold = source.spec["stopPolicy"].text().starts_with("Hold");
   queue.strict = source.spec["queueingStrategy"].text() == "StrictFIFO";
   if (const auto parent = source.spec["clusterQueue"]) queue.parent = queue_name({}, parent.text());
@@ -251,7 +270,8 @@ KindSpec workload_kind() {
           .read_remarks = read_check_remarks,
           .saved_fields =
               "active queueName priority podSets count minCount topologyRequest required stopPolicy "
-              "clusterQueue queueingStrategy"};
+              "clusterQueue queueingStrategy cohort cohortName resourceGroups flavors nominalQuota "
+              "borrowingLimit"};
 }
 
 KindSpec cluster_queue_kind() {

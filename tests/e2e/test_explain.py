@@ -311,6 +311,28 @@ def test_a_higher_priority_goes_before_an_older_workload():
     assert (waiting["position"], waiting["ahead"]) == (1, {})
 
 
+@pytest.mark.parametrize(
+    ("spec", "limit", "is_too_large"),
+    [
+        ({}, None, True),
+        ({"cohortName": "all"}, None, False),
+        ({"cohort": "all"}, "32", False),
+        ({"cohortName": "all"}, "31", True),
+    ],
+)
+def test_a_job_is_too_large_for_its_queue_only_with_all_that_the_queue_may_borrow(
+    spec, limit, is_too_large, tmp_path
+):
+    file = ROOT / "tests/fixtures/situations/kueue-has-not-come-to-a-job-that-is-too-large.json"
+    objects = json.loads(file.read_text())["items"]
+    [queue] = (one["spec"] for one in objects if one["kind"] == "ClusterQueue")
+    queue |= spec
+    queue["resourceGroups"][0]["flavors"][0]["resources"][0]["borrowingLimit"] = limit
+    story = explain("train", "-f", "-", "--save", tmp_path / "saved", input=json.dumps(objects))[1]
+    for text in (story, explain("train", "-f", tmp_path / "saved")[1]):
+        assert ("use a larger queue" in text, "Wait for other" in text) == (is_too_large, not is_too_large)
+
+
 def test_a_pod_that_has_outlived_its_job_is_not_denied(team):
     team.start("--history")
     job = team.job("left", roles={"Master": 1}, gpus=8).run()
