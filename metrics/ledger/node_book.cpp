@@ -86,7 +86,8 @@ void count_run(NodeBook& book, const RunEnded& run, Time now) {
     const auto only_node = run.nodes.size() == 1 ? fingerprint(*run.nodes.front()) : 0;
     if (std::exchange(count.succeeded_on, only_node) != only_node)
       count.succeeded_elsewhere = count.succeeded;
-    // A run that began long before a pod says nothing of the program that this pod was given.
+    count.finished = std::max(count.finished, run.at);
+    // A run that began long before a pod says little of the program that this pod was given.
     count.succeeded =
         std::max(count.succeeded, std::min<Stamp>(run.at, *run.started.or_else(run.at) + 10min));
   }
@@ -105,13 +106,15 @@ void clear_blames(NodeRecord& record) {
 }
 
 /// The trials of a sweep with a typo fail together, and say no more of their node than one of them does.
-bool is_independent(const NodeBook& book, const Blames& earlier, const NodeBlamed& blame) {
+/// `previous` is the time of the node's last failure.
+bool is_independent(const NodeBook& book, const Blames& earlier, const NodeBlamed& blame, Stamp previous) {
   if (earlier.count == 0 || (earlier.last_job == fingerprint(blame.job.uid.str()) && blame.run_nodes > 1))
     return true;
   const auto found = book.namespaces.find(blame.job.job_namespace);
   if (found == book.namespaces.end()) return false;
   const auto& count = found->second;
   const bool here = count.succeeded_on == fingerprint(*blame.node.name);
+  if (!here && previous < blame.started && count.finished >= blame.started) return true;
   return (here ? count.succeeded_elsewhere : count.succeeded) >= blame.started;
 }
 
@@ -207,13 +210,14 @@ void NodeBook::add(const NodeBlamed& blame, Time now) {
   auto& record = record_of(*this, node.name);
   if (node.uid != Uid()) record.uid = node.uid;
   if (!breaks_runs(*this, record, now)) record.among = node_count;
+  const auto previous = record.hits.empty() ? Stamp() : record.hits.back().at;
   constexpr std::size_t longest_name = 100;
   push(record.hits, {(*where + '/').append(blame.job.name).substr(0, longest_name), blame.at}, 3);
   if (!counts || std::ranges::count(record.ranks, blame.rank) > 0) return;
   push(record.ranks, blame.rank, 8);
   if (record.blames.size() >= 8 && !record.blames.contains(where)) return;
   auto& blames = record.blames[where];
-  if (is_independent(*this, blames, blame))
+  if (is_independent(*this, blames, blame, previous))
     blames = {blames.count + 1, blames.nodes + blame.run_nodes, blames.latest + 1,
               blames.count == 0 ? blame.at : blames.since};
   blames.last_job = fingerprint(blame.job.uid.str());

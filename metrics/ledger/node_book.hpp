@@ -22,6 +22,8 @@ struct RunCount {
   std::uint32_t succeeded_on = 0;
   /// The last success that was not on that node alone.
   Stamp succeeded_elsewhere{};
+  /// The last success, however long its run.
+  Stamp finished{};
   bool operator==(const RunCount&) const = default;
 };
 

@@ -115,6 +115,7 @@ void describe(Io& io, RunCount& count) {
   io.field(4, count.succeeded);
   io.field(5, count.succeeded_on);
   io.field(6, count.succeeded_elsewhere);
+  io.field(7, count.finished);
 }
 
 template <class Io>

@@ -210,6 +210,15 @@ TEST_CASE_FIXTURE(Evidence,
   CHECK(book.nodes.at("packed").blames.at("team").count == 2);
 }
 
+TEST_CASE_FIXTURE(Evidence, "the success of a long run lets each round of failures count once") {
+  for (int round = 0; round < 3; ++round) {
+    now += 1h;
+    book.add(RunEnded{"team", {"elsewhere"}, {}, now, now - 24h}, now);
+    for (int trial = 0; trial < 8; ++trial) fail("bad");
+  }
+  CHECK(book.nodes.at("bad").blames.at("team").count == 3);
+}
+
 TEST_CASE_FIXTURE(Evidence, "a suspect stays one when nodes join, and until it is repaired or replaced") {
   make_a_suspect();
   REQUIRE(named() == 1);
