@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
+#include <set>
 
 #include "metrics/kinds/fields.hpp"
 #include "metrics/kinds/needs.hpp"
