@@ -82,7 +82,8 @@ class Process:
                 stdout=output,
                 stderr=output,
                 env=env,
-                start_new_session=True,
+                # With a session of its own, Linux would give it as much CPU as all the tests together.
+                process_group=0,
             )
 
     @property
