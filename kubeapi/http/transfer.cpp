@@ -115,6 +115,9 @@ void Transfer::set_tls(const Config& config) {
   if (!config.system_authorities.empty()) {
     set(CURLOPT_CAINFO, config.system_authorities.c_str());
     set(CURLOPT_PROXY_CAINFO, config.system_authorities.c_str());
+    // With a folder of certificates as well, libcurl would parse the whole file again for each connection.
+    set(CURLOPT_CAPATH, nullptr);
+    set(CURLOPT_CA_CACHE_TIMEOUT, 60L);
   }
   if (!request_.pinned_key.empty()) set(CURLOPT_PINNEDPUBLICKEY, request_.pinned_key.c_str());
   if (config.insecure) {
