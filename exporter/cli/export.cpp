@@ -109,8 +109,10 @@ std::optional<metrics::StoredPage> page_named(const fs::path& path) {
   if (!day || stem.size() != 27 ||
       std::from_chars(&stem[11], stem.data() + stem.size(), id, 16).ec != std::errc())
     return std::nullopt;
-  return metrics::StoredPage{
-      *day, id, [path] { return metrics::unpack_statement(volume_in(path).statements.front().bytes); }};
+  return metrics::StoredPage{*day, id, [path](metrics::RowFilter only) {
+                               return metrics::unpack_statement(volume_in(path).statements.front().bytes,
+                                                                only);
+                             }};
 }
 
 }  // namespace

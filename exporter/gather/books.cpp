@@ -28,9 +28,8 @@ class RingReader : public std::enable_shared_from_this<RingReader> {
           book.notes.push_back(fmt::format("ConfigMap {} is missing", earlier));
         book.add(volume->identity);
         for (const auto& page : volume->statements)
-          book.pages.push_back({page.start, page.id, [ring = shared_from_this(), slot, id = page.id] {
-                                  return ring->read(slot, id);
-                                }});
+          book.pages.push_back(
+              {page.start, page.id, std::bind_front(&RingReader::read, shared_from_this(), slot, page.id)});
       } catch (const metrics::FormatError& error) {
         book.notes.push_back(fmt::format("ConfigMap {} {}", path_of(slot), error.what()));
       } catch (const std::runtime_error& error) {
@@ -61,11 +60,11 @@ class RingReader : public std::enable_shared_from_this<RingReader> {
     return &slots_.emplace(slot, metrics::decode_volume(*reply.value)).first->second;
   }
 
-  metrics::Statement read(std::size_t slot, std::uint64_t id) {
+  metrics::Statement read(std::size_t slot, std::uint64_t id, metrics::RowFilter only) {
     reader_.pause();
     if (const auto* volume = fetch(slot)) {
       const auto page = std::ranges::find(volume->statements, id, &metrics::PackedStatement::id);
-      if (page != volume->statements.end()) return metrics::unpack_statement(page->bytes);
+      if (page != volume->statements.end()) return metrics::unpack_statement(page->bytes, only);
     }
     throw std::runtime_error(fmt::format("a page has just left ConfigMap {}", path_of(slot)));
   }

@@ -26,11 +26,14 @@ struct WordReader {
   ByteReader& in;
   std::vector<Symbol> table{};
 
-  Symbol operator()() {
+  /// The place of the next word in `table`.
+  std::size_t place() {
     const auto number = in.number();
     if (number > table.size()) damaged("a number is out of range");
-    return number == table.size() ? table.emplace_back(in.text()) : table[number];
+    if (number == table.size()) table.emplace_back(in.text());
+    return number;
   }
+  Symbol operator()() { return table[place()]; }
 };
 
 void write_item(ByteWriter& out, WordWriter& word, const Item& item) {
@@ -56,18 +59,37 @@ Labels read_labels(WordReader& word, std::uint64_t count) {
   return labels;
 }
 
-Item read_item(ByteReader& in, WordReader& word) {
-  Item item;
-  const auto enumerations = in.number();
-  item.folding = enumerator<Folding>(enumerations >> 7U);
-  item.hardware.capacity = enumerator<CapacityType>(enumerations >> 4U & 0x7U);
-  item.activity = enumerator<Activity>(enumerations & 0xFU);
-  for (auto* text : {&item.job_namespace, &item.kind, &item.queue, &item.resource, &item.hardware.model,
-                     &item.owner, &item.user})
-    *text = word();
-  item.labels = read_labels(word, in.number());
-  return item;
-}
+/// An item as it is stored, which costs little to read and to pass over.
+struct StoredItem {
+  static constexpr std::size_t texts = 7;
+
+  std::uint64_t enumerations = 0;
+  /// The places of its texts, and then of each label's key and value. Empty before the first item.
+  std::vector<std::size_t> words{};
+
+  void read(WordReader& word) {
+    enumerations = word.in.number();
+    words.clear();
+    while (words.size() < texts) words.push_back(word.place());
+    for (auto left = word.in.number(); left > 0; --left)
+      words.insert(words.end(), {word.place(), word.place()});
+  }
+
+  [[nodiscard]] Folding folding() const { return enumerator<Folding>(enumerations >> 7U); }
+
+  [[nodiscard]] Item item(const std::vector<Symbol>& table) const {
+    Item found{.activity = enumerator<Activity>(enumerations & 0xFU), .folding = folding()};
+    found.hardware.capacity = enumerator<CapacityType>(enumerations >> 4U & 0x7U);
+    auto next = words.begin();
+    for (auto* text : {&found.job_namespace, &found.kind, &found.queue, &found.resource,
+                       &found.hardware.model, &found.owner, &found.user})
+      *text = table[*next++];
+    Labels labels;
+    for (; next != words.end(); next += 2) labels[*table[next[0]]] = *table[next[1]];
+    found.labels = std::move(labels);
+    return found;
+  }
+};
 
 void read_capacities(ByteReader& in, Statement& statement) {
   for (auto left = in.number(); left > 0; --left) {
@@ -164,7 +186,7 @@ std::string pack_beside(const Statement& statement, const KnownJobs& known, bool
   return std::move(out.bytes);
 }
 
-Statement unpack_beside(std::string_view bytes, const KnownJobs& known) {
+Statement unpack_beside(std::string_view bytes, const KnownJobs& known, RowFilter only = nullptr) {
   ByteReader in(bytes);
   WordReader word{in};
   const auto start = in.time();
@@ -179,21 +201,30 @@ Statement unpack_beside(std::string_view bytes, const KnownJobs& known) {
   read_capacities(in, statement);
   std::vector<Uid> named;
   std::uint64_t number = 0;
-  for (Item item; !in.done();) {
+  StoredItem stored;
+  for (std::optional<Item> item; !in.done();) {
     const auto head = in.number();
-    if ((head & row_has_item) != 0) item = read_item(in, word);
+    if ((head & row_has_item) != 0) {
+      stored.read(word);
+      item.reset();
+    }
     number = (head & row_steps_back) != 0 ? number - (head >> row_step) : number + (head >> row_step);
-    if (number > known.size() + named.size()) damaged("a number is out of range");
+    if (stored.words.empty() || number > known.size() + named.size()) damaged("a number is out of range");
+    const auto is_wanted = [&](Uid uid) { return only == nullptr || only->contains(uid); };
     if (number == known.size() + named.size()) {
       const auto uid = named.emplace_back(in.uid());
-      WorkloadName workload{word(), std::string(in.text())};
-      if (uid != Uid()) statement.workloads[uid] = std::move(workload);
+      const auto kind = word.place();
+      const auto name = in.text();
+      if (uid != Uid() && is_wanted(uid)) statement.workloads[uid] = {word.table[kind], std::string(name)};
     }
-    item.workload = number < known.size() ? known[number].uid : named[number - known.size()];
-    if (number < known.size() && item.workload != Uid())
-      statement.workloads.try_emplace(item.workload, WorkloadName{known[number].kind});
-    statement.rows.try_emplace(statement.rows.end(), item)->second +=
-        in.number() * ((head & row_has_fraction) != 0 ? 1 : device_second);
+    const auto workload = number < known.size() ? known[number].uid : named[number - known.size()];
+    const auto amount = in.number() * ((head & row_has_fraction) != 0 ? 1 : device_second);
+    if (!is_wanted(workload) && stored.folding() == Folding::none) continue;
+    if (!item) item = stored.item(word.table);
+    item->workload = workload;
+    if (number < known.size() && workload != Uid())
+      statement.workloads.try_emplace(workload, WorkloadName{known[number].kind});
+    statement.rows.try_emplace(statement.rows.end(), *item)->second += amount;
   }
   return statement;
 }
@@ -202,7 +233,9 @@ Statement unpack_beside(std::string_view bytes, const KnownJobs& known) {
 
 std::string pack(const Statement& statement) { return pack_beside(statement, KnownJobs(1), false); }
 
-Statement unpack_statement(std::string_view bytes) { return unpack_beside(bytes, KnownJobs(1)); }
+Statement unpack_statement(std::string_view bytes, RowFilter only) {
+  return unpack_beside(bytes, KnownJobs(1), only);
+}
 
 Statement unpack_month_of_0_3(std::string_view bytes) {
   ByteReader in(bytes);

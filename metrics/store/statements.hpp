@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -11,7 +12,9 @@ namespace metrics {
 
 [[nodiscard]] std::string pack(const Statement& statement);
 [[nodiscard]] inline std::size_t packed_size(const Statement& statement) { return pack(statement).size(); }
-[[nodiscard]] Statement unpack_statement(std::string_view bytes);
+/// The workloads whose rows are wanted, besides the rows that have lost theirs. Null for all.
+using RowFilter = const std::set<Uid>*;
+[[nodiscard]] Statement unpack_statement(std::string_view bytes, RowFilter only = nullptr);
 /// Reads a month as 0.3 stored it, but for its `start`.
 [[nodiscard]] Statement unpack_month_of_0_3(std::string_view bytes);
 

@@ -78,7 +78,8 @@ struct MonthReader {
     for (const auto* statements : {&book.closed, &book.open}) {
       for (const auto& page : *statements) {
         if (page.of_one_day)
-          found.push_back({page.start, page.id(), [&page] { return page; }, statements == &book.closed});
+          found.push_back({page.start, page.id(), [&page](RowFilter /*only*/) { return page; },
+                           statements == &book.closed});
       }
     }
     std::erase_if(found, [&](const StoredPage& page) { return month_of(*page.day) != month; });
@@ -86,9 +87,9 @@ struct MonthReader {
     return found;
   }
 
-  std::optional<Statement> load(const StoredPage& page) {
+  std::optional<Statement> load(const StoredPage& page, RowFilter only = nullptr) {
     try {
-      return page.read();
+      return page.read(only);
     } catch (const std::runtime_error& error) {
       book.notes.emplace_back(error.what());
       return std::nullopt;
@@ -116,7 +117,8 @@ void BookCopy::add_pages(Volume volume) {
   add(volume.identity);
   for (auto& page : volume.statements) {
     const auto bytes = std::make_shared<std::string>(std::move(page.bytes));
-    pages.push_back({page.start, page.id, [bytes] { return unpack_statement(*bytes); }});
+    pages.push_back(
+        {page.start, page.id, [bytes](RowFilter only) { return unpack_statement(*bytes, only); }});
   }
 }
 
@@ -146,7 +148,7 @@ Stamp BookCopy::until() const {
 }
 
 MonthRead read_month(BookCopy& book, Time month, const std::function<bool(const Statement&)>& wants_pages,
-                     const std::function<void(const Statement&)>& take) {
+                     const std::function<void(const Statement&)>& take, RowFilter only) {
   MonthReader reader{book, month};
   auto& [sums, rest] = reader.read;
   reader.add_sums();
@@ -171,7 +173,7 @@ MonthRead read_month(BookCopy& book, Time month, const std::function<bool(const 
   rest = sums;
   if (!wants_pages(sums)) return std::move(reader.read);
   for (const auto& stored : pages) {
-    auto page = rest.pages.contains(stored.id) ? reader.load(stored) : std::nullopt;
+    auto page = rest.pages.contains(stored.id) ? reader.load(stored, only) : std::nullopt;
     if (!page) continue;
     subtract_page(rest, *page);
     take(*page);

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "metrics/store/statements.hpp"
 #include "metrics/store/volume.hpp"
 
 namespace metrics {
@@ -10,8 +11,8 @@ namespace metrics {
 struct StoredPage {
   Stamp day;
   std::uint64_t id = 0;
-  /// Throws `std::runtime_error`, which names the page.
-  std::function<Statement()> read;
+  /// Throws `std::runtime_error`, which names the page. It may give more rows than are wanted.
+  std::function<Statement(RowFilter)> read;
   /// An open page is expected to be overtaken.
   bool is_closed = true;
 };
@@ -51,8 +52,8 @@ struct MonthRead {
 };
 
 /// Hands each page of the month to `take`, oldest first, if `wants_pages` says so of its sums. Those pages
-/// and the rest always add up to the sums.
+/// and the rest always add up to the sums, so the rest also has the rows that `only` leaves out.
 MonthRead read_month(BookCopy& book, Time month, const std::function<bool(const Statement&)>& wants_pages,
-                     const std::function<void(const Statement&)>& take);
+                     const std::function<void(const Statement&)>& take, RowFilter only = nullptr);
 
 }  // namespace metrics

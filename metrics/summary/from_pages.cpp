@@ -8,9 +8,11 @@ namespace metrics {
 
 void complete_from_pages(std::span<JobSummary> entries, BookCopy& book, Time now) {
   std::map<WorkloadKey, JobSummary*> wanted;
+  std::set<Uid> uids;
   auto since = now - history_lifetime;
   for (auto& entry : entries) {
     wanted.emplace(WorkloadKey(entry.job.uid, entry.job.job_namespace), &entry);
+    uids.insert(entry.job.uid);
     if (entry.is_workload) entry.time_held.clear();
     since = std::min(since, entry.started.value_or(since));
   }
@@ -35,7 +37,7 @@ void complete_from_pages(std::span<JobSummary> entries, BookCopy& book, Time now
   };
   const auto wants_pages = [](const Statement& /*sums*/) { return true; };
   for (auto month = month_of(since); month <= now; month = month_of(month, 1))
-    take(read_month(book, month, wants_pages, take).rest);
+    take(read_month(book, month, wants_pages, take, &uids).rest);
   for (auto& entry : entries) {
     const auto is_cut = [&](const Symbol& where) {
       return !within(unnamed[where], {{entry.started.value_or(now), now}}).empty();

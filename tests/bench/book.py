@@ -1,9 +1,12 @@
-"""What `report` needs to read a full ring, and an export of ten million rows."""
+"""What `report` needs to read a full ring and an export of ten million rows, and a page to read the ring."""
 
+import itertools
 import json
 import random
+import statistics
 import tempfile
 import time
+import timeit
 import uuid
 from pathlib import Path
 
@@ -21,7 +24,10 @@ from testbed.book import (
     month_of,
 )
 from testbed.control_plane import ControlPlane
+from testbed.exporter import OPTIMISED, Exporter
 from testbed.nodes import A100, H100
+from testbed.processes import wait_for
+from testbed.workloads import notebook
 from tests.bench.measure import cost_of, report
 
 RING_SIZE, JOBS_OF_A_PAGE_IN_THE_RING = 8, 2_440
@@ -60,24 +66,53 @@ def measure(what: str, book: Book, *flags: str | Path, target: tuple[int, int] |
     report(f"{what}: {len(bill['rows']):,} lines", f"{seconds:.2f} s of CPU, {mib:.0f} MiB", wanted, met)
 
 
-def full_ring() -> None:
-    book, pages = Book("bench"), 0
-    while True:
-        began = MONTH + pages * DAY // 2
-        rows = rows_of(JOBS_OF_A_PAGE_IN_THE_RING, seed=pages)
+def book_with_a_full_ring(since: int) -> Book:
+    book = Book("bench")
+    for page in itertools.count():
+        began = since + page * DAY // 2
+        rows = rows_of(JOBS_OF_A_PAGE_IN_THE_RING, seed=page)
         if len(book.ring) == RING_SIZE and sum(map(len, book.ring[-1])) + len(rows.packed) > SLOT_BYTES - 100:
             break
         book.keep(book.page(began, began + DAY // 2, rows, {}))
-        pages += 1
-    size = sum(len(page) for slot in book.ring for page in slot)
-    report("A full ring", f"{pages * JOBS_OF_A_PAGE_IN_THE_RING * 2:,} rows, {size / 2**20:.1f} MiB")
+    return book
+
+
+def store(plane: ControlPlane, book: Book) -> None:
+    for config_map in book.config_maps():
+        plane.api.create("/api/v1/namespaces/default/configmaps", config_map)
+
+
+def full_ring() -> None:
+    book = book_with_a_full_ring(MONTH)
+    sizes = [len(page) for slot in book.ring for page in slot]
+    report(
+        "A full ring", f"{len(sizes) * JOBS_OF_A_PAGE_IN_THE_RING * 2:,} rows, {sum(sizes) / 2**20:.1f} MiB"
+    )
     with ControlPlane() as plane:
-        for config_map in book.config_maps():
-            plane.api.create("/api/v1/namespaces/default/configmaps", config_map)
+        store(plane, book)
         source = f"--kubeconfig={plane.kubeconfig()}", "--state-namespace=default"
         for flags in (["--by=team"], ["--by=day,team"], ["--by=job,day", "--user=user-7@example.com"]):
             measure(f"Ring, {' '.join(flags)}", book, *source, *flags, target=(1, 64))
         measure("Ring, --by=job", book, *source, "--by=job")
+
+
+def page_of_a_workload() -> None:
+    """It adds up the workload's rows of the last 30 days."""
+    book = book_with_a_full_ring((int(time.time()) // DAY - 25) * DAY)
+    with ControlPlane() as plane:
+        store(plane, book)
+        exporter = Exporter(
+            plane.folder,
+            f"--kubeconfig={plane.kubeconfig()}",
+            "--state-namespace=default",
+            command=[OPTIMISED],
+        ).ready()
+        lab = notebook(plane.api, "default", "lab", gpus=1)
+        path = f"/jobs/default/{plane.api.get(lab.path)['metadata']['ownerReferences'][0]['uid']}"
+        wait_for(lambda: b"Held so far" in exporter.get(path).data, "the workload's hours")
+        seconds = statistics.median(timeit.repeat(lambda: exporter.get(path), number=1, repeat=5))
+        exporter.stop()
+    report("Ring, a workload's page", f"{1000 * seconds:.0f} ms", "300 ms", seconds <= 0.3)
 
 
 def large_export(folder: Path) -> None:
@@ -103,5 +138,6 @@ def large_export(folder: Path) -> None:
 
 def run() -> None:
     full_ring()
+    page_of_a_workload()
     with tempfile.TemporaryDirectory() as folder:
         large_export(Path(folder))

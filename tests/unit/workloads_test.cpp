@@ -146,6 +146,33 @@ TEST_CASE_FIXTURE(
   CHECK(summary().job.name.empty());
 }
 
+TEST_CASE(
+    "a workload's hours are its own rows of the stored pages, unless its namespace's have lost theirs") {
+  const Symbol gpu = "amd.com/gpu";
+  const auto hours_if_folded = [&](const char* folded_namespace) {
+    BookCopy book;
+    for (const auto day : {new_year, new_year + 24h}) {
+      Statement page{day, true, {}, {{day, day + 24h}}};
+      for (const auto* name : {"mine", "other"}) {
+        page.rows[{.job_namespace = "team", .resource = gpu, .workload = Uid::of(name)}] = 7 * one_device;
+        page.workloads[Uid::of(name)] = {"StatefulSet", name};
+      }
+      page.rows[{.job_namespace = folded_namespace, .resource = gpu, .folding = Folding::workload}] =
+          one_device;
+      page.seal();
+      book.add_pages({{}, {packed(page)}});
+    }
+    JobSummary entry{{Uid::of("mine"), {}, "team", {}, {}}};
+    entry.is_workload = true;
+    entry.started = new_year;
+    complete_from_pages({&entry, 1}, book, new_year + 48h);
+    CHECK(entry.job.name == "mine");
+    return entry.time_held;
+  };
+  CHECK(hours_if_folded("elsewhere") == examples::gpus(14));
+  CHECK(hours_if_folded("team").empty());
+}
+
 TEST_CASE("the ledger knows up to when no history was kept") {
   Watching without;
   without.wait(100s);
