@@ -44,7 +44,7 @@ def run(name: str, *arguments: str | Path, **options: Any) -> str:
 def unused_port() -> int:
     """A port that stays free before its server starts, and while that restarts.
 
-    It is below the range of outgoing connections, and other tests find its name taken until this process ends.
+    It is below the range of outgoing connections. Other tests find its name taken until this process ends.
     """
     while True:
         port = 10_000 + secrets.randbelow(22_000)
