@@ -148,7 +148,8 @@ Amounts most_of(json::Node spec) {
         auto& sum = entry_of(most, fields::label(quota["name"].text()));
         sum += read_quantity(quota["nominalQuota"]);
         const auto limit = quota["borrowingLimit"];
-        if (borrows) sum += limit ? read_quantity(limit) : std::numeric_limits<double>::infinity();
+        sum += read_quantity(limit);
+        if (borrows && !limit) sum = std::numeric_limits<double>::max();
       }
     }
   }

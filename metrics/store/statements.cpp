@@ -86,7 +86,7 @@ struct StoredItem {
       *text = table[*next++];
     Labels labels;
     for (; next != words.end(); next += 2) labels[*table[next[0]]] = *table[next[1]];
-    found.labels = std::move(labels);
+    found.labels = labels;
     return found;
   }
 };
