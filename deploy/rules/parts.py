@@ -1,7 +1,7 @@
 """What the rules are made of, and how they are written out.
 
 Some backends refuse patterns on metric names, and some store a rule's result only after the whole group has
-run. So metrics are named one by one, and a rise is taken from the scraped series and an earlier evaluation.
+run. So metrics are named one by one, and a rise can do without the results of its own evaluation.
 """
 
 import re

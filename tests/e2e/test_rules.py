@@ -325,7 +325,8 @@ def test_the_rules_name_every_stored_metric_and_match_none_by_pattern():
         for name, kind in listed
         for part in ([""] if kind == "counter" else ["_bucket", "_sum", "_count"])
     }
-    for rule in yaml.safe_load(RULES.read_text())["groups"][0]["rules"][:2]:
+    rules = {rule.get("record"): rule for rule in yaml.safe_load(RULES.read_text())["groups"][0]["rules"]}
+    for rule in (rules[f"job_namespace_framework:training_jobs:{what}"] for what in ("max", "rise")):
         assert stored - set(re.findall(r"training_jobs_\w+", rule["expr"])) == {
             "training_jobs_accelerator_held_seconds_total"
         }
@@ -468,3 +469,23 @@ def test_every_alert_has_a_severity_a_summary_a_runbook_section_and_both_kinds_o
     if not any(alert in alerts for _, at in test_failure_alerts.CASES.values() for alerts in at.values()):
         assert any(case[0] == alert and case[2] for case in CASES.values())
         assert any(case[0] == alert and case[3] for case in CASES.values())
+
+
+def test_a_scrape_that_is_stored_between_two_rules_counts_once(tmp_path):
+    rules = yaml.safe_load(RULES.read_text())
+    # These rules run first, and still see the scrape before.
+    for rule in rules["groups"][0]["rules"]:
+        if re.search(r"(training_jobs|held_seconds):max$", rule.get("record", "")):
+            rule["expr"] = re.sub(r"training_\w+", r"\g<0> offset 1m", rule["expr"])
+    series = totals("_x3 2x3 9x9", "_x3 0x13", first_created=0) | {
+        f"training_jobs_accelerator_held_seconds_total{{{JOB}}}": "_x3 0x3 60x9",
+        'training_other_accelerator_held_seconds_total{job_namespace="ml"}': "_x3 0x3 30x9",
+    }
+    expected = {
+        'job_namespace_framework:training_jobs:rise{counter="failed"}': 9,
+        "job_namespace_framework:training_jobs_finished:timely_rise": 9,
+        "job_namespace_queue:training_jobs_accelerator_held_seconds:rise": 60,
+        "job_namespace_owner:training_other_accelerator_held_seconds:rise": 30,
+    }
+    checks = [expecting(f"sum_over_time({rise}[1h])", 12, total) for rise, total in expected.items()]
+    promtool(tmp_path, series, rules, promql_expr_test=checks)

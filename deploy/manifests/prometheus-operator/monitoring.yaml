@@ -66,27 +66,36 @@ spec:
           or label_replace(training_jobs_recovery_seconds_count, "counter", "recovery_seconds_count", "", "")
         )
       record: job_namespace_framework:training_jobs:max
+    - expr: max without (instance, pod, container, endpoint, service, namespace, job) (training_jobs_accelerator_held_seconds_total)
+      record: job_namespace_queue:training_jobs_accelerator_held_seconds:max
+    - expr: max without (instance, pod, container, endpoint, service, namespace, job) (training_other_accelerator_held_seconds_total)
+      record: job_namespace_owner:training_other_accelerator_held_seconds:max
+    - expr: vector(time())
+      record: cluster:training_job_rules:evaluated_timestamp
     - expr: |-
         clamp_min(sum without (past) (
           max by (cluster, job_namespace, framework, counter, cause, outcome, resource, from, to, le) (label_replace(label_replace(
-            label_replace(training_jobs_created_total, "counter", "created", "", "")
-            or label_replace(training_jobs_successful_total, "counter", "successful", "", "")
-            or label_replace(training_jobs_failed_total, "counter", "failed", "", "")
-            or label_replace(training_jobs_deleted_total, "counter", "deleted", "", "")
-            or label_replace(training_jobs_restarted_total, "counter", "restarted", "", "")
-            or label_replace(training_jobs_transitions_total, "counter", "transitions", "", "")
-            or label_replace(training_jobs_failure_causes_total, "counter", "failure_causes", "", "")
-            or label_replace(training_jobs_accelerator_seconds_total, "counter", "accelerator_seconds", "", "")
-            or label_replace(training_jobs_interruptions_total, "counter", "interruptions", "", "")
-            or label_replace(training_jobs_wait_seconds_bucket, "counter", "wait_seconds_bucket", "", "")
-            or label_replace(training_jobs_wait_seconds_sum, "counter", "wait_seconds_sum", "", "")
-            or label_replace(training_jobs_wait_seconds_count, "counter", "wait_seconds_count", "", "")
-            or label_replace(training_jobs_run_seconds_bucket, "counter", "run_seconds_bucket", "", "")
-            or label_replace(training_jobs_run_seconds_sum, "counter", "run_seconds_sum", "", "")
-            or label_replace(training_jobs_run_seconds_count, "counter", "run_seconds_count", "", "")
-            or label_replace(training_jobs_recovery_seconds_bucket, "counter", "recovery_seconds_bucket", "", "")
-            or label_replace(training_jobs_recovery_seconds_sum, "counter", "recovery_seconds_sum", "", "")
-            or label_replace(training_jobs_recovery_seconds_count, "counter", "recovery_seconds_count", "", "")
+            (job_namespace_framework:training_jobs:max and on () cluster:training_job_rules:evaluated_timestamp == time())
+            or (
+              label_replace(training_jobs_created_total, "counter", "created", "", "")
+              or label_replace(training_jobs_successful_total, "counter", "successful", "", "")
+              or label_replace(training_jobs_failed_total, "counter", "failed", "", "")
+              or label_replace(training_jobs_deleted_total, "counter", "deleted", "", "")
+              or label_replace(training_jobs_restarted_total, "counter", "restarted", "", "")
+              or label_replace(training_jobs_transitions_total, "counter", "transitions", "", "")
+              or label_replace(training_jobs_failure_causes_total, "counter", "failure_causes", "", "")
+              or label_replace(training_jobs_accelerator_seconds_total, "counter", "accelerator_seconds", "", "")
+              or label_replace(training_jobs_interruptions_total, "counter", "interruptions", "", "")
+              or label_replace(training_jobs_wait_seconds_bucket, "counter", "wait_seconds_bucket", "", "")
+              or label_replace(training_jobs_wait_seconds_sum, "counter", "wait_seconds_sum", "", "")
+              or label_replace(training_jobs_wait_seconds_count, "counter", "wait_seconds_count", "", "")
+              or label_replace(training_jobs_run_seconds_bucket, "counter", "run_seconds_bucket", "", "")
+              or label_replace(training_jobs_run_seconds_sum, "counter", "run_seconds_sum", "", "")
+              or label_replace(training_jobs_run_seconds_count, "counter", "run_seconds_count", "", "")
+              or label_replace(training_jobs_recovery_seconds_bucket, "counter", "recovery_seconds_bucket", "", "")
+              or label_replace(training_jobs_recovery_seconds_sum, "counter", "recovery_seconds_sum", "", "")
+              or label_replace(training_jobs_recovery_seconds_count, "counter", "recovery_seconds_count", "", "")
+            ) unless on () cluster:training_job_rules:evaluated_timestamp == time()
           , "spelling", "$1", "le", "(.*)"), "le", "$1", "le", "(.+)[.]0"))
           or label_replace(-max by (cluster, job_namespace, framework, counter, cause, outcome, resource, from, to, le) (label_replace(label_replace(
             max_over_time(job_namespace_framework:training_jobs:max[3m] offset 1ms)
@@ -101,8 +110,11 @@ spec:
     - expr: |-
         clamp_min(sum without (past) (
           max by (cluster, job_namespace, framework, counter) (
-            label_replace(training_jobs_successful_total, "counter", "successful", "", "")
-            or label_replace(training_jobs_failed_total, "counter", "failed", "", "")
+            (job_namespace_framework:training_jobs:max{counter=~"failed|successful"} and on () cluster:training_job_rules:evaluated_timestamp == time())
+            or (
+              label_replace(training_jobs_successful_total, "counter", "successful", "", "")
+              or label_replace(training_jobs_failed_total, "counter", "failed", "", "")
+            ) unless on () cluster:training_job_rules:evaluated_timestamp == time()
           )
           or label_replace(-max by (cluster, job_namespace, framework, counter) (
             max_over_time(job_namespace_framework:training_jobs:max{counter=~"failed|successful"}[3m] offset 1ms)
@@ -118,18 +130,26 @@ spec:
           unless last_over_time(job_namespace_framework:training_jobs:max{counter=~"failed|successful"}[1h] offset 1ms)
         )
       record: job_namespace_framework:training_jobs_finished:timely_rise
-    - expr: max without (instance, pod, container, endpoint, service, namespace, job) (training_jobs_accelerator_held_seconds_total)
-      record: job_namespace_queue:training_jobs_accelerator_held_seconds:max
     - expr: |-
         clamp_min(
-          max without (instance, pod, container, endpoint, service, namespace, job) (training_jobs_accelerator_held_seconds_total)
+          (
+            (job_namespace_queue:training_jobs_accelerator_held_seconds:max and on () cluster:training_job_rules:evaluated_timestamp == time())
+            or (
+              max without (instance, pod, container, endpoint, service, namespace, job) (training_jobs_accelerator_held_seconds_total)
+            ) unless on () cluster:training_job_rules:evaluated_timestamp == time()
+          )
           - (
             max_over_time(job_namespace_queue:training_jobs_accelerator_held_seconds:max[3m] offset 1ms)
             or last_over_time(job_namespace_queue:training_jobs_accelerator_held_seconds:max[1d] offset 1ms)
           ), 0
         )
         or (
-          max without (instance, pod, container, endpoint, service, namespace, job) (training_jobs_accelerator_held_seconds_total)
+          (
+            (job_namespace_queue:training_jobs_accelerator_held_seconds:max and on () cluster:training_job_rules:evaluated_timestamp == time())
+            or (
+              max without (instance, pod, container, endpoint, service, namespace, job) (training_jobs_accelerator_held_seconds_total)
+            ) unless on () cluster:training_job_rules:evaluated_timestamp == time()
+          )
           <= on (cluster, job_namespace, framework) group_left () (
             1 + max by (cluster, job_namespace, framework) (sum by (cluster, job_namespace, framework, instance) (training_jobs_accelerator_held_seconds_total))
             - (
@@ -142,18 +162,26 @@ spec:
           )
         )
       record: job_namespace_queue:training_jobs_accelerator_held_seconds:rise
-    - expr: max without (instance, pod, container, endpoint, service, namespace, job) (training_other_accelerator_held_seconds_total)
-      record: job_namespace_owner:training_other_accelerator_held_seconds:max
     - expr: |-
         clamp_min(
-          max without (instance, pod, container, endpoint, service, namespace, job) (training_other_accelerator_held_seconds_total)
+          (
+            (job_namespace_owner:training_other_accelerator_held_seconds:max and on () cluster:training_job_rules:evaluated_timestamp == time())
+            or (
+              max without (instance, pod, container, endpoint, service, namespace, job) (training_other_accelerator_held_seconds_total)
+            ) unless on () cluster:training_job_rules:evaluated_timestamp == time()
+          )
           - (
             max_over_time(job_namespace_owner:training_other_accelerator_held_seconds:max[3m] offset 1ms)
             or last_over_time(job_namespace_owner:training_other_accelerator_held_seconds:max[1d] offset 1ms)
           ), 0
         )
         or (
-          max without (instance, pod, container, endpoint, service, namespace, job) (training_other_accelerator_held_seconds_total)
+          (
+            (job_namespace_owner:training_other_accelerator_held_seconds:max and on () cluster:training_job_rules:evaluated_timestamp == time())
+            or (
+              max without (instance, pod, container, endpoint, service, namespace, job) (training_other_accelerator_held_seconds_total)
+            ) unless on () cluster:training_job_rules:evaluated_timestamp == time()
+          )
           <= on (cluster, job_namespace) group_left () (
             1 + max by (cluster, job_namespace) (sum by (cluster, job_namespace, instance) (training_other_accelerator_held_seconds_total))
             - (
