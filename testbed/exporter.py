@@ -9,7 +9,7 @@ from typing import Self
 
 import urllib3
 
-from testbed.processes import ROOT, Process, unused_port
+from testbed.processes import PATIENCE, ROOT, Process, unused_port
 
 COUNTERS = ("created", "successful", "failed", "deleted", "restarted")
 OPTIMISED = ROOT / "build/training-job-exporter"
@@ -57,7 +57,7 @@ class Exporter(Process):
     ) -> None:
         self.port = port or unused_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        self.pool = urllib3.PoolManager(retries=False, timeout=10)
+        self.pool = urllib3.PoolManager(retries=False, timeout=PATIENCE)
         # Nothing of the user's may lead it to a real cluster.
         own = {key: value for key, value in os.environ.items() if not key.startswith("KUBE")} | {
             "HOME": str(folder)

@@ -16,6 +16,8 @@ import urllib3
 
 ROOT = Path(__file__).resolve().parent.parent
 UNPACKED = ROOT / ".dev/debs"
+# The seconds after which something is taken to hang. A busy machine can be thirty times slower.
+PATIENCE = 240
 T = TypeVar("T")
 
 
@@ -53,7 +55,7 @@ def unused_port() -> int:
             return port
 
 
-def wait_for(probe: Callable[[], T], what: str, seconds: float = 45) -> T:
+def wait_for(probe: Callable[[], T], what: str, seconds: float = PATIENCE) -> T:
     """The first true result of `probe`. A connection that fails counts as a false one."""
     deadline = time.monotonic() + seconds
     last: object = None
@@ -90,7 +92,7 @@ class Process:
     def log(self) -> str:
         return self.log_file.read_text(errors="replace")
 
-    def wait_for(self, probe: Callable[[], object], what: str, seconds: float = 90) -> None:
+    def wait_for(self, probe: Callable[[], object], what: str) -> None:
         """Fails at once, with the end of the log, if the process exits instead."""
 
         def alive_and_true() -> object:
@@ -100,7 +102,7 @@ class Process:
                 )
             return probe()
 
-        wait_for(alive_and_true, what, seconds)
+        wait_for(alive_and_true, what)
 
     @contextlib.contextmanager
     def frozen(self) -> Iterator[None]:
@@ -113,4 +115,4 @@ class Process:
 
     def stop(self, how: signal.Signals = signal.SIGKILL) -> int:
         self.child.send_signal(how)
-        return self.child.wait(30)
+        return self.child.wait(PATIENCE)

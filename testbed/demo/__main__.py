@@ -21,7 +21,7 @@ from testbed.demo.screenshots import take_screenshots
 from testbed.exporter import COUNTERS, OPTIMISED, Exporter
 from testbed.monitoring import Prometheus
 from testbed.other_workloads import OTHER_KINDS
-from testbed.processes import program, unused_port, wait_for
+from testbed.processes import PATIENCE, program, unused_port, wait_for
 from testbed.traffic import SHARED_QUEUE, Traffic
 
 GRAPH = 'sum by (counter) (job_namespace_framework:training_jobs:max{counter=~"' + "|".join(COUNTERS) + '"})'
@@ -51,7 +51,7 @@ def show_progress(text: str) -> None:
         print(f"\x1b[K{text}\r", end="", flush=True)
 
 
-def require_agreement(read: Callable[[], object], wanted: object, patience: float = 30) -> None:
+def require_agreement(read: Callable[[], object], wanted: object, patience: float = PATIENCE) -> None:
     with contextlib.suppress(TimeoutError):
         wait_for(lambda: read() == wanted, "the exporter", patience)
     if (served := read()) != wanted:

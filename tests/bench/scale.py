@@ -38,7 +38,7 @@ def launched(size: Cluster) -> Iterator[tuple[Replay, Exporter]]:
 
 def seconds_until_ready(exporter: Exporter) -> float:
     began = time.monotonic()
-    exporter.wait_for(lambda: exporter.get("/readyz").status == 200, "readiness", 600)
+    exporter.wait_for(lambda: exporter.get("/readyz").status == 200, "readiness")
     return time.monotonic() - began
 
 

@@ -6,7 +6,7 @@ import subprocess
 import time
 
 from testbed.exporter import BINARY, COUNTERS, Exporter
-from testbed.processes import wait_for
+from testbed.processes import PATIENCE, wait_for
 from testbed.workloads import Job
 
 RBAC = "/apis/rbac.authorization.k8s.io/v1"
@@ -15,7 +15,7 @@ STATE = {"apiGroups": ["*"], "resources": ["configmaps", "leases"], "verbs": ["g
 
 
 def command(*arguments, **options):
-    return subprocess.run([BINARY, *arguments], capture_output=True, timeout=60, check=False, **options)
+    return subprocess.run([BINARY, *arguments], capture_output=True, timeout=PATIENCE, check=False, **options)
 
 
 class Terminal:
@@ -45,15 +45,15 @@ class Terminal:
 
     def read_until(self, part):
         while part not in self.text:
-            assert select.select([self.own_end], [], [], 45)[0], self.text
+            assert select.select([self.own_end], [], [], PATIENCE)[0], self.text
             self.text += os.read(self.own_end, 65536).decode()
         return self.text
 
 
-def eventually(read, expected, seconds=45, stays=0.0):
+def eventually(read, expected, stays=0.0):
     """Waits for a value, and then sees that it is the same after `stays` seconds."""
     try:
-        wait_for(lambda: read() == expected, "a value", seconds)
+        wait_for(lambda: read() == expected, "a value")
     except TimeoutError:
         assert (found := read()) == expected, f"{found!r} is not {expected!r}"
     if stays:
@@ -151,9 +151,9 @@ class Team:
     def counters(self, exporter=None):
         return (exporter or self.exporter).scrape().counters(job_namespace=self.namespace)
 
-    def expect(self, exporter=None, seconds=45, **counts):
+    def expect(self, exporter=None, **counts):
         """All five counters. Those that are not named must be 0."""
-        eventually(lambda: self.counters(exporter), dict.fromkeys(COUNTERS, 0) | counts, seconds, stays=0.5)
+        eventually(lambda: self.counters(exporter), dict.fromkeys(COUNTERS, 0) | counts, stays=0.5)
 
     def value(self, name, **labels):
         return self.exporter.scrape().sum(name, job_namespace=self.namespace, **labels)

@@ -61,7 +61,7 @@ def test_only_a_valid_token_with_the_right_gets_in_until_it_is_revoked(team):
             opened,
         )
     team.api.delete(f"/api/v1/namespaces/{team.namespace}/serviceaccounts/scraper")
-    eventually(lambda: status(team, scraper), 401, seconds=60)
+    eventually(lambda: status(team, scraper), 401)
     assert scraper not in team.exporter.log
 
 

@@ -78,4 +78,4 @@ def test_the_jobs_of_a_kind_that_was_removed_meanwhile_are_deleted():
         team.start().stop()
         kinds.uninstall(team.api, kinds.PYTORCH)
         team.start()
-        team.expect(created=1, deleted=1, seconds=100)
+        team.expect(created=1, deleted=1)

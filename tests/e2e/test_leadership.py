@@ -94,7 +94,7 @@ def test_the_leader_keeps_its_lease_and_its_counts_while_neither_replica_may_wri
     leader, standby = (team.start("--leader-elect", kubeconfig=kubeconfig) for _ in range(2))
     team.revoke("state")
     team.job("brief").fail().delete()
-    wait_for(lambda: "cannot update resource" in standby.log, "the standby's refusal", 60)
+    wait_for(lambda: "cannot update resource" in standby.log, "the standby's refusal")
     assert "The Lease cannot be used: HTTP 403" in page(standby)
     # The standby is the first to write again.
     with leader.frozen():

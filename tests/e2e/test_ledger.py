@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from testbed import kinds
-from testbed.processes import ROOT, run, wait_for
+from testbed.processes import PATIENCE, ROOT, run, wait_for
 from testbed.traffic import Traffic
 from testbed.workloads import Job, ago
 from tests.e2e.team import READ, STATE
@@ -77,7 +77,7 @@ def test_a_deleted_ledger_is_written_again_from_memory(team, replacement):
 def test_an_idle_exporter_notices_that_its_ledger_is_gone(team):
     team.start()
     team.api.delete(team.ledger)
-    wait_for(lambda: team.api.exists(team.ledger), "the next commit", 100)
+    wait_for(lambda: team.api.exists(team.ledger), "the next commit")
 
 
 @pytest.mark.parametrize("flags", [[], ["--leader-elect"]])
@@ -92,7 +92,7 @@ def test_an_idle_exporter_notices_that_its_ledger_is_gone(team):
 def test_an_unusable_ledger_is_left_untouched(team, content, complaint, flags):
     store(team, **content)
     before = team.api.get(team.ledger)
-    assert team.launch(*flags).child.wait(30) == 1
+    assert team.launch(*flags).child.wait(PATIENCE) == 1
     for part in (complaint, f"{team.namespace}/ledger", "scale the exporter to 0"):
         assert part in team.exporter.log
     assert team.api.get(team.ledger) == before
@@ -102,7 +102,7 @@ def test_a_ledger_emptied_while_it_runs_stops_it(team):
     team.start()
     team.api.patch(team.ledger, {"binaryData": None})
     team.job("one")
-    assert team.exporter.child.wait(30) == 1
+    assert team.exporter.child.wait(PATIENCE) == 1
 
 
 def test_a_full_config_map_names_the_ways_out_and_loses_nothing(team):

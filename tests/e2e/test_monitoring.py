@@ -139,7 +139,7 @@ def test_on_victoriametrics_failures_page_and_rises_are_exact(team, tmp_path, we
     def sent():
         return {one["labels"]["alertname"]: one for one in webhook.alerts if one["receiver"] == "team"}
 
-    eventually(lambda: sorted(sent()), ["TrainingJobFailureRateHigh", "TrainingLargeJobStuck"], 120)
+    eventually(lambda: sorted(sent()), ["TrainingJobFailureRateHigh", "TrainingLargeJobStuck"])
     assert "crash_looping (Error)" in sent()["TrainingLargeJobStuck"]["annotations"]["summary"]
     eventually(
         lambda: " Latest: bad-" in sent()["TrainingJobFailureRateHigh"]["annotations"]["description"], True

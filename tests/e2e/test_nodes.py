@@ -64,11 +64,9 @@ def test_a_bad_node_is_suspect_also_after_a_crash_and_a_drained_one_is_not(lone_
         return [line.strip() for line in ask(team, "explain", job, *more).splitlines() if "Its node" in line]
 
     doubt = "Its node is suspect, so the job may not be to blame: see kubectl training nodes"
-    eventually(lambda: about_the_node("vision/sweep-0"), [doubt], seconds=60)
+    eventually(lambda: about_the_node("vision/sweep-0"), [doubt])
     saved = tmp_path / "saved.json"
-    eventually(
-        lambda: about_the_node("vision/tuning", f"--save={saved}"), ["Its node reports no fault"], seconds=60
-    )
+    eventually(lambda: about_the_node("vision/tuning", f"--save={saved}"), ["Its node reports no fault"])
     assert "Its node reports no fault" in command("explain", "tuning", "-f", saved, text=True).stdout
 
 

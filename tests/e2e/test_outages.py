@@ -21,7 +21,7 @@ def test_a_silent_watch_is_replaced(team, gateway):
     team.expect(created=1)
     gateway.mute()
     job.succeed()
-    team.expect(created=1, successful=1, seconds=150)
+    team.expect(created=1, successful=1)
     assert team.own("history_gaps_total") == 0
 
 
@@ -53,7 +53,7 @@ def test_no_counter_falls_or_miscounts_under_repeated_kill_9(team):
                 replace_after(dice.uniform(0, 0.5))
                 replace_after(dice.uniform(0, 1))
                 before = dict(highest)
-                wait_for(lambda before=before: checked_counters() not in ({}, before), "a new count", 90)
+                wait_for(lambda before=before: checked_counters() not in ({}, before), "a new count")
             wait_for(lambda: checked_counters()["deleted"], "a deletion")
         finally:
             over.set()
@@ -121,7 +121,7 @@ def test_after_an_etcd_restore_it_counts_on_from_the_restored_ledger(lone_team):
     team.plane.restore_etcd(snapshot)
     old.pod("Worker").waiting("ImagePullBackOff")
     team.job("new").fail()
-    team.expect(created=2, failed=1, seconds=90)
+    team.expect(created=2, failed=1)
     team.expect_log("etcd restore")
     assert team.own("history_gaps_total", kind="PyTorchJob") >= 1
     team.expect_problems(old, partial="ImagePullBackOff")

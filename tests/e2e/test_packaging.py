@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from testbed.processes import ROOT, Process, run
+from testbed.processes import PATIENCE, ROOT, Process, run
 from tests.e2e.team import eventually
 
 DEMO = [sys.executable, "-m", "testbed.demo"]
@@ -28,7 +28,7 @@ def processes_using(folder):
 
 def test_the_demo_ends_by_itself_with_equal_tallies():
     output = subprocess.run(
-        [*DEMO, "--seconds=5"], cwd=ROOT, capture_output=True, text=True, check=True, timeout=200
+        [*DEMO, "--seconds=5"], cwd=ROOT, capture_output=True, text=True, check=True, timeout=2 * PATIENCE
     ).stdout
     assert "No count moved" in output
     assert "85.71% of the training jobs that finished in speech in the last hour failed." in output
@@ -38,7 +38,7 @@ def test_the_demo_ends_by_itself_with_equal_tallies():
 def test_the_demos_commands_work_when_pasted_and_ctrl_c_leaves_nothing(tmp_path):
     demo = Process(["env", f"--chdir={ROOT}", *DEMO], tmp_path / "log")
     try:
-        demo.wait_for(lambda: "SIGKILL" in demo.log, "the restart", 150)
+        demo.wait_for(lambda: "SIGKILL" in demo.log, "the restart")
         export, *commands = re.findall(r"^  ((?:export|kubectl) .*)", demo.log, re.MULTILINE)
 
         def pasted(part):

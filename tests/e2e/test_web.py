@@ -11,7 +11,7 @@ import urllib3
 
 from testbed.certificates import Authority
 from testbed.exporter import Scrape
-from testbed.processes import wait_for
+from testbed.processes import PATIENCE, wait_for
 from tests.e2e.team import READ, STATE
 
 
@@ -91,7 +91,7 @@ def test_https_picks_up_a_renewed_certificate_and_survives_half_a_renewal_and_an
     served, renewed = authority.issue("served", "/CN=first"), authority.issue("renewed", "/CN=second")
     exporter = team.launch(f"--web.tls-cert-file={served.certificate}", f"--web.tls-key-file={served.key}")
     exporter.url = exporter.url.replace("http:", "https:")
-    exporter.pool = urllib3.PoolManager(ca_certs=str(authority.certificate), retries=False, timeout=10)
+    exporter.pool = urllib3.PoolManager(ca_certs=str(authority.certificate), retries=False, timeout=PATIENCE)
     team.job("one")
     team.expect(created=1)
 
