@@ -134,7 +134,7 @@ def test_a_sweep_is_added_up_by_its_own_label_and_no_answer_denies_what_was_refu
         pod.exited(0).delete()
         job.succeed().delete()
 
-    total = f"{(pods[1].held() + pods[3].held()) / 3600:.1f}"
+    total = f"{(pods[1].held() + pods[3].held()) / 3600 + 1e-9:.1f}"  # A half is rounded up.
     eventually(lambda: ask("inspect", "--history", "-l", "sweep=lr-1").stdout.split()[-2:], ["TOTAL", total])
     assert [row["name"] for row in history(ask, "--state=succeeded", "-l", "sweep=lr-0")] in (
         ["trial-0", "trial-2"],
